@@ -1,0 +1,24 @@
+#' @keywords internal
+#' @useDynLib bnmf, .registration = TRUE, .fixes = "c_"
+#' @importClassesFrom Matrix dgCMatrix
+#' @importFrom Rcpp evalCpp
+#' @importFrom stats fitted logLik predict
+"_PACKAGE"
+
+#' Arguments that many functions share
+#'
+#' @param x Counts, with features in rows and samples in columns: a base matrix or any matrix of
+#'   the Matrix package. Logical values count as zeros and ones. Duplicate feature names are made
+#'   unique. The limits are 2^31 - 1 non-zeros and a total of 1e15.
+#' @param samples_in `"rows"` if the samples are the rows of the counts. Results have the same
+#'   orientation either way.
+#' @param seed A whole number, or `NULL` to take one from R's generator. A given seed leaves R's
+#'   generator alone. The same seed, device and number of threads give identical results.
+#' @param device `"auto"`, `"cpu"`, `"cuda"`, or a numbered GPU such as `"cuda:1"`; see
+#'   [bnmf_devices()]. `"auto"` takes whichever should be faster.
+#' @param threads The most threads to use. `NULL` reads the option `bnmf.threads`, and otherwise
+#'   takes the cores that this process may use.
+#' @param ... Must be empty: the arguments after it are given by name.
+#' @name common-arguments
+#' @keywords internal
+NULL

@@ -1,0 +1,128 @@
+fit_format_version <- 1L
+
+# The prior's part in the estimates: none under maximum likelihood.
+smoothing <- function(method, prior) if (method == "em") list(w = 0, h = 0) else prior
+
+# Columns that sum to one. A column of zeros becomes uniform.
+normalise_columns <- function(values) {
+  values[, colSums(values) == 0] <- 1
+  values / rep(colSums(values), each = nrow(values))
+}
+
+component_names <- function(rank) paste0("C", seq_len(rank))
+
+# Builds a fit from a solver's margins, `features` (N) and `samples` (M).
+new_fit <- function(result, job) {
+  x <- job$data$x
+  prior <- job$prior
+  tokens <- colSums(result$features)
+  by_weight <- order(tokens, decreasing = TRUE)
+  if (length(prior$h) > 1) prior$h <- prior$h[by_weight]
+  added <- smoothing(job$method, prior)
+  components <- component_names(job$rank)
+
+  w <- normalise_columns(result$features[, by_weight, drop = FALSE] + added$w)
+  h <- normalise_columns(result$samples[by_weight, , drop = FALSE] + added$h)
+  dimnames(w) <- list(rownames(x), components)
+  dimnames(h) <- list(components, colnames(x))
+  totals <- stats::setNames(job$data$sample_totals, colnames(x))
+  trace <- list2DF(c(list(sweep = seq_along(result$trace$moved)), result$trace))
+  if (job$method == "collapsed") trace$objective <- NA_real_
+
+  fit <- list(
+    w = w, h = h,
+    size = if (job$method == "em") totals else (prior$shape + totals) / (prior$rate + 1),
+    tokens = stats::setNames(tokens[by_weight], components), totals = totals,
+    trace = trace, converged = result$converged, log_lik = result$log_lik, scores = result$scores,
+    method = job$method, prior = prior, device = result$device, threads = job$threads,
+    seed = job$seed, format_version = fit_format_version
+  )
+  structure(fit, class = "bnmf_fit")
+}
+
+# N and M, back from the estimates.
+feature_margins <- function(fit) {
+  alpha <- rep_len(smoothing(fit$method, fit$prior)$w, nrow(fit$w))
+  pmax(fit$w * rep(sum(alpha) + fit$tokens, each = nrow(fit$w)) - alpha, 0)
+}
+
+sample_margins <- function(fit) {
+  beta <- rep_len(smoothing(fit$method, fit$prior)$h, nrow(fit$h))
+  pmax(fit$h * rep(sum(beta) + fit$totals, each = nrow(fit$h)) - beta, 0)
+}
+
+is_non_negative <- function(values, count = length(values)) {
+  is.double(values) && length(values) == count && count > 0 && !anyNA(values) &&
+    min(values) >= 0 && max(values) < Inf
+}
+
+is_factor_matrix <- function(values) {
+  is.matrix(values) && is_non_negative(values) && max(values) <= 1
+}
+
+# The first field that no longer agrees with the others, or NA.
+damaged_field <- function(fit) {
+  if (!is_factor_matrix(fit[["w"]]) || ncol(fit$w) > 1024) return("w")
+  if (!is_factor_matrix(fit[["h"]]) || nrow(fit$h) != ncol(fit$w)) return("h")
+  prior <- if (is.list(fit[["prior"]])) fit$prior
+  whole <- c(
+    size = is_non_negative(fit[["size"]], ncol(fit$h)),
+    totals = is_non_negative(fit[["totals"]], ncol(fit$h)),
+    tokens = is_non_negative(fit[["tokens"]], ncol(fit$w)),
+    method = is_string(fit[["method"]]),
+    trace = is.data.frame(fit[["trace"]]),
+    prior = is_non_negative(prior[["w"]]) && length(prior$w) %in% c(1, nrow(fit$w)) &&
+      is_non_negative(prior[["h"]]) && length(prior$h) %in% c(1, ncol(fit$w))
+  )
+  names(whole)[!whole][1]
+}
+
+check_fit <- function(fit, arg = "fit") {
+  if (missing(fit)) abort("fit", "{.arg {arg}} is missing. Give a result of {.fn bnmf}.")
+  if (!is.list(fit) || !inherits(fit, "bnmf_fit")) {
+    abort("fit", "{.arg {arg}} must be a result of {.fn bnmf}, not {describe(fit)}.")
+  }
+  version <- fit[["format_version"]]
+  if (is_number(version) && version > fit_format_version) {
+    abort("fit", "{.arg {arg}} was made by a newer version of bnmf. Update the package.")
+  }
+  field <- if (is_number(version)) damaged_field(fit) else "format_version"
+  if (!is.na(field)) {
+    abort("fit", "{.arg {arg}} has been edited: its {.field {field}} is not valid. Fit it again.")
+  }
+  invisible(fit)
+}
+
+# For each row of `x`, the row of the fit's `w`, or NA. Names decide if both have them.
+match_features <- function(fit, x, arg) {
+  if (!is.null(rownames(x)) && !is.null(rownames(fit$w))) {
+    return(match(rownames(x), rownames(fit$w)))
+  }
+  if (nrow(x) != nrow(fit$w)) {
+    abort(
+      "counts", "{.arg {arg}} has {nrow(x)} feature{?s}, but the fit has {nrow(fit$w)}.",
+      if (ncol(x) == nrow(fit$w)) 'Its samples may be in rows: say {.code samples_in = "rows"}.',
+      "To match features by name, both need names."
+    )
+  }
+  seq_len(nrow(x))
+}
+
+# The same, where `x` must have the fit's samples and no features but the fit's.
+match_fitted <- function(fit, x, arg = "x") {
+  named <- !is.null(colnames(x)) && !is.null(colnames(fit$h))
+  if (ncol(x) != ncol(fit$h) || (named && !identical(colnames(x), colnames(fit$h)))) {
+    abort(
+      "counts", "{.arg {arg}} must have the fit's {ncol(fit$h)} sample{?s}, in the same order.",
+      "Use {.fn predict} for new samples."
+    )
+  }
+  rows <- match_features(fit, x, arg)
+  if (anyNA(rows)) {
+    abort(
+      "counts", "{.arg {arg}} has the feature {describe(rownames(x)[is.na(rows)][1])},",
+      "which the fit lacks. Keep only the fit's features."
+    )
+  }
+  rows
+}

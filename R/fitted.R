@@ -1,0 +1,42 @@
+#' Expected counts
+#'
+#' The result is dense, so choose features or samples of a large fit. One that would not fit in
+#' memory is refused.
+#'
+#' @param object A `bnmf_fit`.
+#' @param features,samples Names, positions or logical vectors. `NULL` means all.
+#' @param ... Must be empty.
+#' @return A matrix of features by samples.
+#' @examples
+#' fit <- bnmf(austen$counts, rank = 6, seed = 1)
+#' round(fitted(fit, c("elinor", "darcy"), c(1, 60)), 1)
+#' @export
+fitted.bnmf_fit <- function(object, features = NULL, samples = NULL, ...) {
+  check_dots_empty(...)
+  check_fit(object, "object")
+  features <- resolve_index(features, rownames(object$w), nrow(object$w), "features")
+  samples <- resolve_index(samples, colnames(object$h), ncol(object$h), "samples")
+  reserve_memory(8 * length(features) * length(samples))
+  tokens <- object$h[, samples, drop = FALSE] * rep(object$size[samples], each = nrow(object$h))
+  object$w[features, , drop = FALSE] %*% tokens
+}
+
+#' The log-likelihood of a fit
+#'
+#' The Poisson log-likelihood of the fitted counts, at the means that [fitted()] gives. To compare
+#' ranks or methods use [log_score()] on held-out counts, since this one rises with the rank.
+#'
+#' @inheritParams fitted.bnmf_fit
+#' @return A `logLik`. Its degrees of freedom are the free numbers in `w`, `h` and `size`.
+#' @examples
+#' logLik(bnmf(austen$counts, rank = 6, seed = 1))
+#' @export
+logLik.bnmf_fit <- function(object, ...) {
+  check_dots_empty(...)
+  check_fit(object, "object")
+  size <- as.double(c(nrow(object$w), ncol(object$h)))
+  structure(
+    object$log_lik,
+    df = ncol(object$w) * (sum(size) - 1), nobs = prod(size), class = "logLik"
+  )
+}

@@ -1,0 +1,68 @@
+print_fields <- function(title, fields) {
+  cat(title, paste0("  ", format(names(fields)), "  ", unlist(fields)), sep = "\n")
+}
+
+fit_fields <- function(fit) {
+  count <- function(n, unit) paste0(big_number(n), " ", unit, if (n != 1) "s")
+  runs <- length(fit$scores)
+  list(
+    counts = paste0(
+      count(nrow(fit$w), "feature"), " by ", count(ncol(fit$h), "sample"), ", ",
+      count(sum(fit$totals), "token")
+    ),
+    rank = ncol(fit$w),
+    method = paste0(fit$method, if (runs > 1) paste(", best of", count(runs, "run"))),
+    device = fit$device,
+    sweeps = paste0(
+      big_number(nrow(fit$trace)), if (isTRUE(fit$converged)) ", converged" else ", not converged"
+    )
+  )
+}
+
+#' @export
+print.bnmf_fit <- function(x, ...) {
+  check_fit(x, "x")
+  print_fields("<bnmf_fit>", fit_fields(x))
+  invisible(x)
+}
+
+#' Summarise a fit
+#'
+#' @param object A `bnmf_fit`.
+#' @param ... Must be empty.
+#' @return A `bnmf_summary`. Its `components` is a data frame with each component's `tokens`, its
+#'   `share` of all tokens, the number of `samples` in which it is the largest, and its most
+#'   distinctive `features`. It also holds the `log_lik`, and the lines of the `overview`.
+#' @examples
+#' summary(bnmf(austen$counts, rank = 6, seed = 1))
+#' @export
+summary.bnmf_fit <- function(object, ...) {
+  check_dots_empty(...)
+  check_fit(object, "object")
+  rank <- ncol(object$w)
+  top <- top_features(object, n = 5)
+  largest <- max.col(t(object$h), ties.method = "first")
+  components <- data.frame(
+    component = levels(top$component),
+    tokens = unname(object$tokens),
+    share = unname(object$tokens / sum(object$tokens)),
+    samples = tabulate(largest[object$totals > 0], rank),
+    features = unname(vapply(split(top$feature, top$component), paste, "", collapse = ", "))
+  )
+  result <- list(
+    overview = fit_fields(object), log_lik = object$log_lik, components = components,
+    format_version = 1L
+  )
+  structure(result, class = "bnmf_summary")
+}
+
+#' @export
+print.bnmf_summary <- function(x, ...) {
+  print_fields("<bnmf_summary>", c(x$overview, "log-likelihood" = big_number(x$log_lik)))
+  table <- x$components
+  table$tokens <- format(big_number(round(table$tokens)), justify = "right")
+  table$share <- sprintf("%4.1f%%", 100 * table$share)
+  cat("\n")
+  print(table, row.names = FALSE, right = FALSE, digits = 3)
+  invisible(x)
+}

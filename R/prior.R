@@ -1,0 +1,84 @@
+#' The prior
+#'
+#' Each component's distribution over the features is Dirichlet(`w`), each sample's proportions of
+#' the components are Dirichlet(`h`), and each sample's size is Gamma(`shape`, `rate`). Smaller
+#' values of `w` and `h` favour sparser factors. Topic-model packages call `h` alpha, and `w` beta,
+#' delta or eta.
+#'
+#' Every value must lie between 1e-300 and 1e12. While counts are shared among the components,
+#' which is done in single precision, a `w` or `h` below 1e-9 acts as 1e-9.
+#'
+#' @param w One value, or one for each feature in the order of the counts.
+#' @param h One value, or one for each component. `NULL` means 0.25.
+#' @param shape,rate One value each. A `NULL` rate is `shape` over the mean sample total.
+#' @return A `bnmf_prior`.
+#' @references Cemgil, Kurutmaz, Yildirim, Barsbey and Simsekli (2019). Bayesian allocation model.
+#'   \doi{10.48550/arXiv.1903.04478}
+#' @examples
+#' bnmf(austen$counts, rank = 3, prior = bnmf_prior(w = 0.5, h = 1), seed = 1)
+#' @export
+bnmf_prior <- function(w = 0.1, h = NULL, shape = 1, rate = NULL) {
+  prior <- list(
+    w = check_prior_values(w, "w"),
+    h = if (!is.null(h)) check_prior_values(h, "h"),
+    shape = check_prior_values(shape, "shape", single = TRUE),
+    rate = if (!is.null(rate)) check_prior_values(rate, "rate", single = TRUE),
+    format_version = 1L
+  )
+  structure(prior, class = "bnmf_prior")
+}
+
+check_prior_values <- function(values, arg, single = FALSE) {
+  if (!is.numeric(values) || length(values) == 0 || (single && length(values) > 1)) {
+    abort(
+      "prior", "The prior's {.arg {arg}} must be",
+      if (single) "one positive number," else "positive numbers,", "not {describe(values)}."
+    )
+  }
+  values <- as.double(values)
+  bad <- which(is.na(values) | values < 1e-300 | values > 1e12)
+  if (length(bad) > 0) {
+    abort(
+      "prior", "The prior's {.arg {arg}} must be positive, from 1e-300 to 1e12, but",
+      "element {bad[1]} is {describe(values[bad[1]])}."
+    )
+  }
+  values
+}
+
+check_prior <- function(prior) {
+  if (!is.list(prior) || !inherits(prior, "bnmf_prior")) {
+    abort("prior", "{.arg prior} must come from {.fn bnmf_prior}, not be {describe(prior)}.")
+  }
+  bnmf_prior(prior[["w"]], prior[["h"]], prior[["shape"]], prior[["rate"]])
+}
+
+# Fills in the defaults, and checks the lengths, for `size` features by samples.
+resolve_prior <- function(prior, size, rank, tokens) {
+  prior <- check_prior(prior)
+  prior$h <- prior$h %||% 0.25
+  mean_total <- if (tokens > 0) tokens / size[2] else 1
+  prior$rate <- prior$rate %||% min(max(prior$shape / mean_total, 1e-300), 1e12)
+  check_length <- function(arg, count, unit) {
+    if (!length(prior[[arg]]) %in% c(1, count)) {
+      abort(
+        "prior", "The prior's {.arg {arg}} has {length(prior[[arg]])} values.",
+        "Give one, or one for each {unit}: {count}."
+      )
+    }
+  }
+  check_length("w", size[1], "feature")
+  check_length("h", rank, "component")
+  prior
+}
+
+#' @export
+print.bnmf_prior <- function(x, ...) {
+  show <- function(values) {
+    if (is.null(values)) return("default")
+    if (length(values) == 1) return(format(values, digits = 4))
+    sprintf("%d values from %.4g to %.4g", length(values), min(values), max(values))
+  }
+  print_fields("<bnmf_prior>", lapply(x[c("w", "h", "shape", "rate")], show))
+  invisible(x)
+}

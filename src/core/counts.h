@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+namespace bnmf {
+
+// A borrowed matrix of features by samples, in compressed sparse columns.
+struct Counts {
+  int features = 0;
+  int samples = 0;
+  int non_zeros = 0;
+  const int* start = nullptr;  // samples + 1 offsets into `feature` and `value`
+  const int* feature = nullptr;
+  const double* value = nullptr;
+};
+
+struct Range {
+  int begin;
+  int end;
+};
+
+// Part `part` of 0 to `count`, cut into `parts` even parts.
+Range even_part(int count, int part, int parts);
+
+// Part `part` of the samples, cut so that all parts take about as long to sweep.
+Range balanced_part(const Counts& counts, int part, int parts);
+
+// How many of `threads` are worth starting for this many simple operations.
+int useful_threads(double operations, int threads);
+
+}  // namespace bnmf

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "core/counts.h"
+
+namespace bnmf {
+
+constexpr int kMaxRank = 1024;
+
+// W[, k] ~ Dirichlet(alpha), H[, j] ~ Dirichlet(beta), L[j] ~ Gamma(shape, rate).
+struct Prior {
+  std::vector<double> alpha;  // one per feature
+  std::vector<double> beta;   // one per component
+  double shape = 1;
+  double rate = 1;
+};
+
+// Checked counts with their sums, and the model to fit to them.
+struct Problem {
+  Counts counts;
+  const double* feature_totals = nullptr;
+  const double* sample_totals = nullptr;
+  double tokens = 0;
+  double log_factorials = 0;
+  int rank = 0;
+  Prior prior;
+};
+
+// N and M, with the `rank` values of each feature or sample side by side.
+struct Margins {
+  std::vector<float> features;
+  std::vector<float> samples;
+};
+
+// Host memory that a fit takes beyond its engine: two sets of margins, and R's copies in double.
+inline double result_bytes(const Problem& problem) {
+  return 32.0 * problem.rank * (1.0 * problem.counts.features + problem.counts.samples);
+}
+
+}  // namespace bnmf

@@ -1,0 +1,178 @@
+// The `Cells` of math/sharing.h on the CPU: as many non-zeros of one sample as a vector has lanes.
+// Each is a line of vectors. Their sums land in the lanes of one vector, so that one division or
+// logarithm serves them all.
+#pragma once
+
+#include "core/problem.h"
+#include "cpu/pack_math.h"
+#include "math/sharing.h"
+#include "math/state.h"
+
+namespace bnmf::cpu::BNMF_ISA {
+
+constexpr int kWidth = Floats::kWidth;
+
+// Takes the even (Odd = 0) or odd (Odd = 1) groups of `Size` lanes from two vectors. Single lanes
+// stay within their four, because shuffles that cross those are slower.
+template <int Size, int Odd>
+struct Groups {
+  static constexpr int of(int lane) {
+    if (Size == 1) return lane % 4 / 2 * kWidth + lane / 4 * 4 + lane % 2 * 2 + Odd;
+    return (lane / Size * 2 + Odd) * Size + lane % Size;
+  }
+};
+
+// Lane t of the result combines the lanes of vector(t).
+template <class Combine, int First = 0, int Count = kWidth, class Vector>
+BNMF_INLINE Floats combine_each(const Vector& vector) {
+  if constexpr (Count == 1) {
+    return vector(First);
+  } else {
+    constexpr int kSize = Count <= 4 ? 1 : 4;
+    const Floats a = combine_each<Combine, First, Count / 2>(vector);
+    const Floats b = combine_each<Combine, First + Count / 2, Count / 2>(vector);
+    return Combine::of(shuffle<Groups<kSize, 0>>(a, b), shuffle<Groups<kSize, 1>>(a, b));
+  }
+}
+
+// A number per cell, pinned to memory: a broadcast from there needs no shuffle unit.
+struct PerCell {
+  alignas(Floats) float value[kWidth];
+
+  BNMF_INLINE explicit PerCell(Floats values) {
+    values.store(value);
+    asm("" : "+m"(value));
+  }
+};
+
+// `Chunks` is the number of vectors in a line, or zero if that is known only at run time.
+template <int Chunks>
+class Cells {
+ public:
+  using Real = Floats;
+
+  BNMF_INLINE Cells(const State& state, int sample, float* scatter)
+      : stride_(state.stride),
+        floor_mask_(state.floor_mask),
+        weights_(state.features.weights),
+        feature_floor_(state.feature_floor),
+        scatter_(scatter) {
+    const float* weights = state.samples.weights + line_offset(stride(), sample);
+    for (int c = 0; c < chunks(); ++c) {
+      sample_[c] = Floats::load(weights + c * kWidth);
+      component_[c] = Floats::load(state.component_float + c * kWidth);
+      sample_floor_[c] = Floats::load(state.sample_floor + c * kWidth);
+      margin_[c] = 0.0F;
+    }
+  }
+
+  BNMF_INLINE int stride() const { return Chunks > 0 ? Chunks * kWidth : stride_; }
+
+  // Moves to the next non-zeros. The first `size` are real; the others have a count of zero.
+  BNMF_INLINE void take(const int* features, Floats counts, int size) {
+    features_ = features;
+    counts_ = counts;
+    size_ = size;
+  }
+
+  // Adds the sample's margin and score so far to sums in double, and starts them again.
+  BNMF_INLINE void flush(double* margin, double& score) {
+    for (int c = 0; c < chunks(); ++c) {
+      float part[kWidth];
+      margin_[c].store(part);
+      for (int l = 0; l < kWidth; l += Doubles::kWidth) {
+        double* to = margin + c * kWidth + l;
+        (Doubles::load(to) + Doubles::load(part + l)).store(to);
+      }
+      margin_[c] = 0.0F;
+    }
+    score += across<Plus>(score_);
+    score_ = 0.0F;
+  }
+
+  BNMF_INLINE Real count() const { return counts_; }
+  BNMF_INLINE void score(Real value) { score_ = score_ + value; }
+
+  template <class F, class... Numbers>
+  BNMF_INLINE Real sum(F f, Numbers... numbers) {
+    return combine<Plus>(f, PerCell(numbers)...);
+  }
+
+  template <class F, class... Numbers>
+  BNMF_INLINE void emit(F f, Numbers... numbers) {
+    if (scatter_ != nullptr) {
+      add_shares<true>(f, PerCell(numbers)...);
+    } else {
+      add_shares<false>(f, PerCell(numbers)...);
+    }
+  }
+
+ private:
+  static constexpr int kCapacity = Chunks > 0 ? Chunks : kMaxRank / kWidth;
+
+  BNMF_INLINE int chunks() const { return stride() / kWidth; }
+
+  BNMF_INLINE std::size_t offset(int t) const {
+    return line_offset(stride(), static_cast<unsigned>(features_[t]));
+  }
+
+  BNMF_INLINE Entry<Floats> entry(int t, int c) {
+    return {Floats::load(weights_ + offset(t) + c * kWidth),
+            sample_[c],
+            component_[c],
+            feature_floor_[features_[t] & floor_mask_],
+            sample_floor_[c],
+            kept_[t * chunks() + c]};
+  }
+
+  template <class Combine, class F, class... Numbers>
+  BNMF_INLINE Real combine(F f, const Numbers&... numbers) {
+    return combine_each<Combine>([&](int t) {
+      const int n = chunks();
+      Floats total = f(entry(t, 0), Floats(numbers.value[t])...);
+#pragma GCC unroll 4
+      for (int c = 1; c < n; ++c) {
+        total = Combine::of(total, f(entry(t, c), Floats(numbers.value[t])...));
+      }
+      return total;
+    });
+  }
+
+  template <bool Scatter, class F, class... Numbers>
+  BNMF_INLINE void add_shares(F f, const Numbers&... numbers) {
+    Floats fixed[Chunks > 0 ? Chunks : 1];  // stays in registers
+    Floats* margin = Chunks > 0 ? fixed : margin_;
+    for (int c = 0; c < Chunks; ++c) fixed[c] = 0.0F;
+    const int n = chunks();
+    for (int t = 0; t < size_; ++t) {
+      const std::size_t line = offset(t);
+#pragma GCC unroll 4
+      for (int c = 0; c < n; ++c) {
+        const Floats share = f(entry(t, c), Floats(numbers.value[t])...);
+        margin[c] = margin[c] + share;
+        if constexpr (Scatter) {
+          auto* to = reinterpret_cast<Floats*>(scatter_ + line) + c;
+          *to = *to + share;
+        }
+      }
+    }
+    for (int c = 0; c < Chunks; ++c) margin_[c] = margin_[c] + fixed[c];
+  }
+
+  int stride_;
+  int floor_mask_;
+  const float* weights_;
+  const float* feature_floor_;
+  float* scatter_;
+  const int* features_ = nullptr;
+  int size_ = 0;
+  Floats counts_ = 0.0F;
+  Floats score_ = 0.0F;
+  Floats sample_[kCapacity];
+  Floats component_[kCapacity];
+  Floats sample_floor_[kCapacity];
+  Floats margin_[kCapacity];
+  Floats kept_[kWidth * kCapacity];
+};
+
+}  // namespace bnmf::cpu::BNMF_ISA

@@ -1,0 +1,81 @@
+// Logarithm and exponential of a whole vector, to the last few bits.
+#pragma once
+
+#include "cpu/pack.h"
+
+namespace bnmf::cpu::BNMF_ISA {
+
+template <class T>
+struct Layout {
+  using Integer = typename Pack<T>::Integer;
+  static constexpr bool kSingle = sizeof(T) == 4;
+  static constexpr int kFractionBits = kSingle ? 23 : 52;
+  static constexpr Integer kBias = kSingle ? 127 : 1023;
+  // Adding this rounds a small number to an integer, which then stands in the lowest bits.
+  static constexpr T kRounder = 1.5 * static_cast<T>(Integer{1} << kFractionBits);
+  static constexpr T kLogTwo = 0.693147180559945309417;
+};
+
+template <class T>
+BNMF_INLINE typename Pack<T>::Bits bits_of(Pack<T> x) {
+  return reinterpret_cast<typename Pack<T>::Bits>(x.v);
+}
+
+template <class T>
+BNMF_INLINE Pack<T> from_bits(typename Pack<T>::Bits bits) {
+  return reinterpret_cast<typename Pack<T>::Vector>(bits);
+}
+
+// For positive, normal x = m 2^e with m near one: e log 2 + 2 atanh((m - 1) / (m + 1)).
+template <class T>
+BNMF_INLINE Pack<T> logarithm(Pack<T> x) {
+  using L = Layout<T>;
+  const Pack<T> root_half = static_cast<T>(0.70710678118654752440);
+  const auto e = (bits_of(x) - bits_of(root_half)) >> L::kFractionBits;
+  const Pack<T> m = from_bits<T>(bits_of(x) - (e << L::kFractionBits));
+  const Pack<T> exponent = from_bits<T>(e + bits_of(Pack<T>(L::kRounder))) - L::kRounder;
+  const Pack<T> s = (m - T{1}) / (m + T{1});
+  const Pack<T> square = s * s;
+  constexpr int kLast = L::kSingle ? 9 : 19;
+  Pack<T> series = T{2} / kLast;
+#pragma GCC unroll 16
+  for (int n = kLast - 2; n > 0; n -= 2) series = series * square + T{2} / static_cast<T>(n);
+  return exponent * L::kLogTwo + series * s;
+}
+
+// For x whose result is a normal number: 2^n exp(x - n log 2).
+template <class T>
+BNMF_INLINE Pack<T> exponential(Pack<T> x) {
+  using L = Layout<T>;
+  const Pack<T> rounded = x * (1 / L::kLogTwo) + L::kRounder;
+  const Pack<T> rest = x - (rounded - L::kRounder) * L::kLogTwo;
+  Pack<T> series = T{1};
+#pragma GCC unroll 16
+  for (int n = L::kSingle ? 7 : 12; n > 0; --n) {
+    series = series * (rest * (1 / static_cast<T>(n))) + T{1};
+  }
+  return series * from_bits<T>((bits_of(rounded) + L::kBias) << L::kFractionBits);
+}
+
+// Spreads a line over vectors of doubles, for math/lines.h.
+struct Lanes {
+  using Real = Doubles;
+  static constexpr int kStep = Doubles::kWidth;
+
+  static BNMF_INLINE int first() { return 0; }
+  static BNMF_INLINE Doubles::Bits below(int k, int rank) {
+    return lane_numbers<double>() < static_cast<double>(rank - k);
+  }
+  template <class T>
+  static BNMF_INLINE Real load(const T* from) {
+    return Real::load(from);
+  }
+  template <class T>
+  static BNMF_INLINE void store(T* to, Real value) {
+    value.store(to);
+  }
+  static BNMF_INLINE double sum(Real value) { return across<Plus>(value); }
+  static BNMF_INLINE double max(Real value) { return across<Larger>(value); }
+};
+
+}  // namespace bnmf::cpu::BNMF_ISA

@@ -1,0 +1,31 @@
+// Lets one source file compile for a wider instruction set than the rest, without compiler flags.
+// The standard headers that kernels use come first, so that none of their code gets that target.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "cpu/flush_denormals.h"
+#include "cpu/kernels.h"
+
+// GCC on Windows does not align the stack for AVX.
+#if defined(__x86_64__) && !defined(_WIN32)
+#define BNMF_HAS_AVX 1
+#endif
+
+#define BNMF_PRAGMA(text) _Pragma(#text)
+
+#ifdef __clang__
+#define BNMF_BEGIN_TARGET(isa) \
+  BNMF_PRAGMA(clang attribute push(__attribute__((target(isa))), apply_to = function))
+#define BNMF_END_TARGET BNMF_PRAGMA(clang attribute pop)
+#else
+#define BNMF_BEGIN_TARGET(isa) BNMF_PRAGMA(GCC push_options) BNMF_PRAGMA(GCC target(isa))
+#define BNMF_END_TARGET BNMF_PRAGMA(GCC pop_options)
+#endif

@@ -1,0 +1,29 @@
+// What the solvers may call on a GPU. Plain C++: cuda/absent.cpp stands in where there is no CUDA.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/engine.h"
+#include "core/watch.h"
+
+namespace bnmf::cuda {
+
+struct DeviceInfo {
+  std::string name;
+  std::string architecture;
+  double memory = 0;
+  std::string problem;  // why it cannot be used; empty if it can
+};
+
+// Throws a "device" error that says why, if no GPU can even be listed.
+std::vector<DeviceInfo> devices();
+
+// Whether this process has already paid for starting CUDA.
+bool started();
+
+// An engine with as many members, up to `members`, as the GPU can usefully run at once.
+std::unique_ptr<Engine> make_engine(const Problem& problem, int device, int members, Watch& watch);
+
+}  // namespace bnmf::cuda

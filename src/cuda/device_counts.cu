@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <numeric>
+
+#include "cuda/device_counts.cuh"
+
+namespace bnmf::cuda {
+namespace {
+
+constexpr int kUploadCells = 1 << 22;
+constexpr int kCursors = 1 << 24;
+
+__global__ void pack_cells(const int* feature, const double* value, int size, Cell* cells) {
+  const std::size_t at = thread_number();
+  if (at < size) cells[at] = {feature[at], static_cast<float>(value[at])};
+}
+
+// The transposition is a counting sort. Each block has a slab of samples and a cursor for every
+// feature. A sample holds a feature once, so its cells can be placed side by side.
+struct Slabs {
+  const Cell* cells;
+  const int* start;         // of each sample
+  const int* first_sample;  // of each slab
+  int* cursors;             // slabs by features
+  int features;
+};
+
+__global__ void count_features(Slabs slabs) {
+  int* cursors = slabs.cursors + line_offset(slabs.features, blockIdx.x);
+  const std::size_t begin = slabs.start[slabs.first_sample[blockIdx.x]];
+  const std::size_t end = slabs.start[slabs.first_sample[blockIdx.x + 1]];
+  for (std::size_t at = begin + threadIdx.x; at < end; at += kBlock) {
+    atomicAdd(cursors + slabs.cells[at].other, 1);
+  }
+}
+
+__global__ void offset_cursors(Slabs slabs, int count, int* sizes) {
+  const std::size_t feature = thread_number();
+  if (feature >= slabs.features) return;
+  int total = 0;
+  for (int slab = 0; slab < count; ++slab) {
+    int& cursor = slabs.cursors[line_offset(slabs.features, slab) + feature];
+    const int size = cursor;
+    cursor = total;
+    total += size;
+  }
+  sizes[feature + 1] = total;
+}
+
+__global__ void place_cells(Slabs slabs, const int* feature_start, Cell* transposed) {
+  int* cursors = slabs.cursors + line_offset(slabs.features, blockIdx.x);
+  for (int j = slabs.first_sample[blockIdx.x]; j < slabs.first_sample[blockIdx.x + 1]; ++j) {
+    const std::size_t begin = slabs.start[j];
+    const std::size_t end = slabs.start[j + 1];
+    for (std::size_t at = begin + threadIdx.x; at < end; at += kBlock) {
+      const Cell cell = slabs.cells[at];
+      transposed[feature_start[cell.other] + cursors[cell.other]++] = {j, cell.count};
+    }
+    __syncthreads();
+  }
+}
+
+}  // namespace
+
+DeviceCounts::DeviceCounts(const Counts& counts, Watch& watch) {
+  upload(counts, watch);
+  transpose(counts, watch);
+}
+
+double DeviceCounts::most_runs(const Counts& counts) {
+  return 1.0 * counts.non_zeros / kRunLength + std::max(counts.features, counts.samples);
+}
+
+double DeviceCounts::bytes(const Counts& counts) {
+  return 2.0 * sizeof(Cell) * counts.non_zeros + 2 * (sizeof(Run) + 12) * most_runs(counts) +
+         4.0 * kCursors;
+}
+
+void DeviceCounts::Lines::cut_runs(const int* start, int lines) {
+  std::vector<Run> list;
+  std::vector<int> first(static_cast<std::size_t>(lines) + 1);
+  for (int line = 0; line < lines; ++line) {
+    for (int at = start[line]; at < start[line + 1]; at += list.back().size) {
+      list.push_back({line, at, std::min(kRunLength, start[line + 1] - at)});
+    }
+    first[line + 1] = static_cast<int>(list.size());
+  }
+  runs = Buffer<Run>(list);
+  first_run = Buffer<int>(first);
+}
+
+void DeviceCounts::upload(const Counts& counts, Watch& watch) {
+  samples_.cells = Buffer<Cell>(counts.non_zeros);
+  Buffer<int> feature(std::min(kUploadCells, counts.non_zeros));
+  Buffer<double> value(feature.size());
+  for (int at = 0; at < counts.non_zeros;) {
+    const int size = std::min(kUploadCells, counts.non_zeros - at);
+    feature.write(counts.feature + at, size);
+    value.write(counts.value + at, size);
+    launch(pack_cells, grid_for(size, kBlock), feature.data(), value.data(), size,
+           samples_.cells.data() + at);
+    watch.check();
+    at += size;
+  }
+  samples_.cut_runs(counts.start, counts.samples);
+}
+
+void DeviceCounts::transpose(const Counts& counts, Watch& watch) {
+  const int count = std::clamp(kCursors / counts.features, 1, std::min(1024, counts.samples));
+  std::vector<int> first(count + 1);
+  for (int slab = 0; slab < count; ++slab) first[slab + 1] = balanced_part(counts, slab, count).end;
+  const Buffer<int> first_sample(first);
+  const Buffer<int> start(counts.start, static_cast<std::size_t>(counts.samples) + 1);
+  const Buffer<int> cursors(line_offset(counts.features, count));
+  const Slabs slabs{samples_.cells.data(), start.data(), first_sample.data(), cursors.data(),
+                    counts.features};
+
+  Buffer<int> feature_start(static_cast<std::size_t>(counts.features) + 1);
+  launch(count_features, count, slabs);
+  launch(offset_cursors, grid_for(counts.features, kBlock), slabs, count, feature_start.data());
+  std::vector<int> offsets = feature_start.read();
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  feature_start.write(offsets.data(), offsets.size());
+
+  features_.cells = Buffer<Cell>(counts.non_zeros);
+  launch(place_cells, count, slabs, feature_start.data(), features_.cells.data());
+  features_.cut_runs(offsets.data(), counts.features);
+  wait(watch);
+}
+
+}  // namespace bnmf::cuda

@@ -1,0 +1,61 @@
+// The counts on the device, by sample and by feature. With both, each margin is a sum along lines,
+// which needs no atomic additions and so comes out the same every time.
+#pragma once
+
+#include "core/counts.h"
+#include "cuda/runtime.cuh"
+#include "math/state.h"
+
+namespace bnmf::cuda {
+
+constexpr int kRunLength = 256;
+
+struct alignas(8) Cell {
+  int other;  // its position along the line
+  float count;
+};
+
+// Up to kRunLength cells of one line: the work of one warp.
+struct Run {
+  int line;
+  int begin;
+  int size;
+};
+
+struct RunsView {
+  const Cell* cells;
+  const Run* runs;
+  const int* first_run;  // for each line, and one past the last
+  int count;
+};
+
+class DeviceCounts {
+ public:
+  DeviceCounts(const Counts& counts, Watch& watch);
+
+  // Bounds on the peak memory, and on the runs along one axis.
+  static double bytes(const Counts& counts);
+  static double most_runs(const Counts& counts);
+
+  RunsView along(Axis axis) const {
+    const Lines& lines = axis == Axis::kFeatures ? features_ : samples_;
+    return {lines.cells.data(), lines.runs.data(), lines.first_run.data(),
+            static_cast<int>(lines.runs.size())};
+  }
+
+ private:
+  struct Lines {
+    void cut_runs(const int* start, int lines);
+    Buffer<Cell> cells;
+    Buffer<Run> runs;
+    Buffer<int> first_run;
+  };
+
+  void upload(const Counts& counts, Watch& watch);
+  void transpose(const Counts& counts, Watch& watch);
+
+  Lines features_;
+  Lines samples_;
+};
+
+}  // namespace bnmf::cuda

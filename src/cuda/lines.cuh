@@ -1,0 +1,118 @@
+// The kernels around the sharing: math/lines.h with a warp to each line. Every warp has fixed lines
+// and its own sums, which are added in a fixed order.
+#pragma once
+
+#include "cuda/batch.cuh"
+#include "math/lines.h"
+
+namespace bnmf::cuda {
+
+struct Lanes {
+  using Real = double;
+  static constexpr int kStep = kWarp;
+
+  static __device__ int first() { return lane_number(); }
+  static __device__ bool below(int k, int rank) { return k < rank; }
+  template <class T>
+  static __device__ double load(const T* from) {
+    return *from;
+  }
+  template <class T>
+  static __device__ void store(T* to, double value) {
+    *to = static_cast<T>(value);
+  }
+  static __device__ double sum(double value) {
+    for (int d = 1; d < kWarp; d *= 2) value += __shfl_xor_sync(kAllLanes, value, d);
+    return value;
+  }
+  static __device__ double max(double value) {
+    for (int d = 1; d < kWarp; d *= 2) value = larger(value, __shfl_xor_sync(kAllLanes, value, d));
+    return value;
+  }
+};
+
+template <Axis A>
+__global__ void draw_lines(Batch batch, std::uint64_t seed, int first_run) {
+  const State state = batch.state();
+  const int quads = state.stride / 4;
+  const std::size_t line = thread_number() / quads;
+  if (line >= side_of<A>(state).lines) return;
+  draw_start<A>(state, seed, first_run + member_number(), static_cast<int>(line),
+                4 * static_cast<int>(thread_number() % quads));
+}
+
+template <class Weights, Axis A>
+__global__ void weigh_lines(Batch batch) {
+  if (batch.schedule().done) return;
+  const State state = batch.state();
+  for (std::int64_t line = warp_number(); line < side_of<A>(state).lines; line += batch.workers) {
+    weigh_line<Lanes, Weights, A>(state, batch.schedule(), static_cast<int>(line),
+                                  batch.worker_sums(warp_number()));
+  }
+}
+
+// Adds up each line's runs into its new margin, and tallies it.
+template <Objective O, Axis A>
+__global__ void gather_lines(Batch batch, const int* first_run) {
+  if (batch.schedule().done) return;
+  const State state = batch.state();
+  const Side& side = side_of<A>(state);
+  double* sums = batch.worker_sums(warp_number());
+  const float* margins = batch.run_margins + line_offset(state.stride, batch.run_index(0));
+  const float* scores = batch.run_scores + batch.run_index(0);
+  double score = 0;
+  for (std::int64_t at = warp_number(); at < side.lines; at += batch.workers) {
+    const int line = static_cast<int>(at);
+    const int begin = first_run[line];
+    const int end = first_run[line + 1];
+    float* next = margin_line(side, state.stride, 1 - batch.schedule().current, line);
+    for (int k = lane_number(); k < state.stride; k += kWarp) {
+      double total = 0;
+#pragma unroll 8
+      for (int run = begin; run < end; ++run) total += margins[line_offset(state.stride, run) + k];
+      next[k] = static_cast<float>(total);
+    }
+    if constexpr (A == Axis::kSamples && O != Objective::kNone) {
+      for (int run = begin + lane_number(); run < end; run += kWarp) score += scores[run];
+    }
+    tally_line<Lanes, O, A>(state, batch.schedule(), line, sums);
+  }
+  score = Lanes::sum(score);
+  if (lane_number() == 0) sums[state.stride + kObjectiveTally] += score;
+}
+
+// One block adds up and clears one column of the workers' sums. Thread 0 gets the result.
+__device__ inline double collect(const Batch& batch, int column) {
+  __shared__ double by_warp[kWarpsPerBlock];
+  double total = 0;
+  for (int worker = static_cast<int>(threadIdx.x); worker < batch.workers; worker += kBlock) {
+    total += batch.worker_sums(worker)[column];
+    batch.worker_sums(worker)[column] = 0;
+  }
+  total = Lanes::sum(total);
+  if (lane_number() == 0) by_warp[threadIdx.x / kWarp] = total;
+  __syncthreads();
+  return Lanes::sum(lane_number() < kWarpsPerBlock ? by_warp[lane_number()] : 0);
+}
+
+template <class Weights>
+__global__ void weigh_components(Batch batch) {
+  if (batch.schedule().done) return;
+  const int k = static_cast<int>(blockIdx.x);
+  const double total = collect(batch, k);
+  if (threadIdx.x == 0) weigh_component<Weights>(batch.state(), k, total);
+}
+
+static __global__ void collect_totals(Batch batch) {
+  if (batch.schedule().done) return;
+  const double total = collect(batch, static_cast<int>(blockIdx.x));
+  if (threadIdx.x == 0) batch.member_totals()[blockIdx.x] = total;
+}
+
+template <Objective O>
+__global__ void conclude_sweep(Batch batch, Phase phase) {
+  if (threadIdx.x > 0 || batch.schedule().done) return;
+  conclude<O>(batch.state(), phase, batch.member_totals(), batch.schedule());
+}
+
+}  // namespace bnmf::cuda

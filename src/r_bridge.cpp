@@ -1,0 +1,99 @@
+#include "r_bridge.h"
+
+#include <algorithm>
+#include <string>
+
+#include "core/error.h"
+
+namespace bnmf::r {
+namespace {
+
+SEXP slot(SEXP matrix, const char* name, int type) {
+  SEXP value = Rf_getAttrib(matrix, Rf_install(name));
+  return TYPEOF(value) == type ? value : R_NilValue;
+}
+
+}  // namespace
+
+const double* doubles(const List& list, const char* name, double size) {
+  SEXP values = list[name];
+  if (TYPEOF(values) != REALSXP || static_cast<double>(Rf_xlength(values)) != size) {
+    throw Error("internal", std::string("`") + name + "` has the wrong type or length.");
+  }
+  return REAL(values);
+}
+
+Counts as_counts(SEXP matrix) {
+  SEXP size = slot(matrix, "Dim", INTSXP);
+  SEXP start = slot(matrix, "p", INTSXP);
+  SEXP feature = slot(matrix, "i", INTSXP);
+  SEXP value = slot(matrix, "x", REALSXP);
+  if (Rf_xlength(size) != 2 || INTEGER(size)[0] < 0 || INTEGER(size)[1] < 0 ||
+      Rf_xlength(start) - 1 != INTEGER(size)[1] || feature == R_NilValue || value == R_NilValue ||
+      Rf_xlength(feature) != Rf_xlength(value)) {
+    throw Error("counts",
+                "The sparse matrix is corrupt: the lengths of its slots do not match. "
+                "Build it again with `Matrix::sparseMatrix()`.");
+  }
+  return {INTEGER(size)[0], INTEGER(size)[1], Rf_length(value),
+          INTEGER(start),   INTEGER(feature), REAL(value)};
+}
+
+Problem as_problem(const List& arguments) {
+  const List data = arguments["data"];
+  const List prior = arguments["prior"];
+  Problem problem;
+  problem.counts = as_counts(data["x"]);
+  problem.feature_totals = doubles(data, "feature_totals", problem.counts.features);
+  problem.sample_totals = doubles(data, "sample_totals", problem.counts.samples);
+  problem.tokens = field<double>(data, "tokens");
+  problem.log_factorials = field<double>(data, "log_factorials");
+  problem.rank = field<int>(arguments, "rank");
+  problem.prior = {field<std::vector<double>>(prior, "w"), field<std::vector<double>>(prior, "h"),
+                   field<double>(prior, "shape"), field<double>(prior, "rate")};
+  // R gives one value for all, or one each.
+  problem.prior.alpha.resize(problem.counts.features, problem.prior.alpha.at(0));
+  problem.prior.beta.resize(problem.rank, problem.prior.beta.at(0));
+  return problem;
+}
+
+Placement as_placement(const List& arguments) {
+  return {field<int>(arguments, "gpu"), field<int>(arguments, "threads")};
+}
+
+std::uint64_t as_seed(const List& arguments) {
+  return static_cast<std::uint64_t>(static_cast<std::int64_t>(field<double>(arguments, "seed")));
+}
+
+Margins as_margins(const List& margins, const Problem& problem) {
+  const std::size_t rank = problem.rank;
+  const std::size_t features = problem.counts.features;
+  const std::size_t samples = problem.counts.samples;
+  const double* n = doubles(margins, "features", static_cast<double>(features * rank));
+  const double* m = doubles(margins, "samples", static_cast<double>(samples * rank));
+  Margins result{std::vector<float>(features * rank), {m, m + samples * rank}};
+  for (std::size_t i = 0; i < features; ++i) {
+    for (std::size_t k = 0; k < rank; ++k) {
+      result.features[i * rank + k] = static_cast<float>(n[k * features + i]);
+    }
+  }
+  return result;
+}
+
+Rcpp::NumericMatrix feature_matrix(const std::vector<float>& lines, int rank) {
+  const std::size_t features = lines.size() / rank;
+  Rcpp::NumericMatrix matrix = Rcpp::no_init(static_cast<int>(features), rank);
+  double* out = matrix.begin();
+  for (std::size_t i = 0; i < features; ++i) {
+    for (int k = 0; k < rank; ++k) out[k * features + i] = lines[i * rank + k];
+  }
+  return matrix;
+}
+
+Rcpp::NumericMatrix sample_matrix(const std::vector<float>& lines, int rank) {
+  Rcpp::NumericMatrix matrix = Rcpp::no_init(rank, static_cast<int>(lines.size() / rank));
+  std::copy(lines.begin(), lines.end(), matrix.begin());
+  return matrix;
+}
+
+}  // namespace bnmf::r

@@ -1,0 +1,35 @@
+#include "core/census.h"
+#include "r_bridge.h"
+#include "solvers/score.h"
+#include "solvers/thin.h"
+
+namespace bnmf::r {
+
+List census(const List& arguments, Watch& watch) {
+  const Census found =
+      take_census(as_counts(arguments["x"]), field<int>(arguments, "threads"), watch);
+  return List::create(Named("feature_totals") = found.feature_totals,
+                      Named("sample_totals") = found.sample_totals,
+                      Named("log_factorials") = found.log_factorials,
+                      Named("first_invalid") = found.first_invalid + 1,
+                      Named("first_fraction") = found.first_fraction + 1);
+}
+
+List thin_counts(const List& arguments, Watch& watch) {
+  const Counts counts = as_counts(arguments["x"]);
+  Rcpp::NumericVector kept(counts.non_zeros);
+  thin(counts, field<double>(arguments, "probability"), as_seed(arguments), kept.begin(),
+       field<int>(arguments, "threads"), watch);
+  return List::create(Named("kept") = kept);
+}
+
+List log_product(const List& arguments, Watch& watch) {
+  const Counts counts = as_counts(arguments["x"]);
+  const int rank = field<int>(arguments, "rank");
+  const double* w = doubles(arguments, "w_by_feature", 1.0 * rank * counts.features);
+  const double* h = doubles(arguments, "h", 1.0 * rank * counts.samples);
+  return List::create(
+      Named("sum") = sum_log_product(counts, w, h, rank, field<int>(arguments, "threads"), watch));
+}
+
+}  // namespace bnmf::r

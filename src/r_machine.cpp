@@ -1,0 +1,32 @@
+#include <string>
+
+#include "core/memory.h"
+#include "core/pool.h"
+#include "cpu/kernels.h"
+#include "cuda/backend.h"
+#include "r_bridge.h"
+
+namespace bnmf::r {
+
+List reserve(const List& arguments, Watch& /*watch*/) {
+  require_host_memory(field<double>(arguments, "bytes"));
+  return {};
+}
+
+List cpu_info(const List& /*arguments*/, Watch& /*watch*/) {
+  return List::create(Named("isa") = cpu::widest_kernels().name,
+                      Named("isas") = cpu::instruction_sets(), Named("cores") = available_cores(),
+                      Named("memory") = host_memory_available(),
+                      Named("cuda_started") = cuda::started());
+}
+
+List gpu_info(const List& /*arguments*/, Watch& /*watch*/) {
+  List gpus;
+  for (const cuda::DeviceInfo& gpu : cuda::devices()) {
+    gpus.push_back(List::create(Named("name") = gpu.name, Named("isa") = gpu.architecture,
+                                Named("memory") = gpu.memory, Named("problem") = gpu.problem));
+  }
+  return gpus;
+}
+
+}  // namespace bnmf::r

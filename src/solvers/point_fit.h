@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "solvers/placement.h"
+#include "solvers/sweeps.h"
+
+namespace bnmf {
+
+struct FitPlan {
+  Phase phase;
+  int warm_up = 0;  // sweeps of `collapsed` before the phase
+  int restarts = 1;
+  std::uint64_t seed = 0;
+  std::optional<Margins> start;  // in place of the first run's random start and warm-up
+};
+
+struct PointFit {
+  Margins margins;
+  Trace trace;
+  double log_likelihood = 0;
+  std::vector<double> scores;  // of every run: the bound for `vb`, otherwise the log-likelihood
+};
+
+// The run with the best score.
+PointFit fit_point(const Problem& problem, const FitPlan& plan, Placement placement, Watch& watch);
+
+}  // namespace bnmf
