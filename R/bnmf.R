@@ -78,7 +78,7 @@ check_restarts <- function(restarts) check_whole(restarts, 1, 1e6)
 run_point_fit <- function(job, device) {
   sweeps <- if (job$control$tol > 0) min(job$control$max_sweeps, 120) else job$control$max_sweeps
   seconds <- sweep_seconds(job$data$x, job$rank, sweeps * job$restarts, job$threads)
-  on_device(device, seconds, function(gpu) native(c_point_fit, c(job, gpu = gpu), "Sweeps"))
+  on_device(device, seconds, function(gpu) native("point_fit", c(job, gpu = gpu), "Sweeps"))
 }
 
 # The margins of a fit to continue from, or NULL.

@@ -2,7 +2,8 @@
 #'
 #' @param max_sweeps The most passes over the counts. `NULL` means 1,000.
 #' @param tol A fit stops when a sweep moves less than this share of the tokens to another
-#'   component. Zero runs exactly `max_sweeps`.
+#'   component, or a tenth of it in the 20 sweeps that momentum takes to build up. Zero runs
+#'   exactly `max_sweeps`.
 #' @inheritParams common-arguments
 #' @param momentum Extrapolate from each sweep to the next? It cuts the number of sweeps to about a
 #'   third on large data.

@@ -82,7 +82,7 @@ unique_features <- function(names, arg) {
 prepare_counts <- function(x, samples_in, threads, fractions = "warn", arg = "x") {
   samples_in <- check_choice(samples_in, c("columns", "rows"))
   x <- as_sparse(x, arg)
-  take_census <- function() native(c_census, list(x = x, threads = threads))
+  take_census <- function() native("census", list(x = x, threads = threads))
   census <- take_census() # Matrix must not transpose a corrupt matrix.
   check_dimnames(x, arg)
   if (samples_in == "rows") {

@@ -11,7 +11,7 @@
 #' bnmf_devices()
 #' @export
 bnmf_devices <- function() {
-  cpu <- native(c_cpu_info)
+  cpu <- native("cpu_info")
   rbind(device_row("cpu", "CPU", cpu$isa, cpu$cores, cpu$memory), gpu_rows())
 }
 
@@ -26,7 +26,7 @@ device_row <- function(device, name = NA, isa = NA, cores = NA, memory = NA, pro
 gpu_rows <- function() {
   tryCatch(
     {
-      gpus <- native(c_gpu_info)
+      gpus <- native("gpu_info")
       rows <- Map(
         function(gpu, index) do.call(device_row, c(paste0("cuda:", index), gpu)),
         gpus, seq_along(gpus) - 1
@@ -41,7 +41,7 @@ resolve_threads <- function(threads) {
   if (!is.null(threads)) return(as.integer(check_whole(threads, 1, 1024)))
   option <- getOption("bnmf.threads")
   if (!is.null(option)) return(as.integer(check_whole(option, 1, 1024, "options(bnmf.threads)")))
-  cores <- native(c_cpu_info)$cores
+  cores <- native("cpu_info")$cores
   checking <- nzchar(Sys.getenv(c("_R_CHECK_PACKAGE_NAME_", "_R_CHECK_LIMIT_CORES_")))
   if (any(checking)) min(cores, 2L) else cores
 }
@@ -71,7 +71,7 @@ find_gpu <- function(device) {
 # Whether a GPU should finish first, given about how long the CPU would take. Starting CUDA is the
 # larger part of a small job, and is paid once in a process.
 gpu_pays <- function(cpu_seconds) {
-  cpu_seconds > 0.02 && (cpu_seconds > 1 || native(c_cpu_info)$cuda_started)
+  cpu_seconds > 0.02 && (cpu_seconds > 1 || native("cpu_info")$cuda_started)
 }
 
 # Calls `run` with the number of a GPU, or -1 for the CPU, and adds the device to its result.

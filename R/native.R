@@ -1,4 +1,4 @@
-# Calls an entry point of src/r_init.cpp. With `activity`, slow work shows a progress bar.
+# Calls a routine of src/r_*.cpp by name. With `activity`, slow work shows a progress bar.
 native <- function(routine, arguments = list(), activity = NULL, total = NA) {
   frame <- environment()
   bar <- NULL
@@ -7,10 +7,10 @@ native <- function(routine, arguments = list(), activity = NULL, total = NA) {
     # cli closes a bar that reaches its total.
     cli::cli_progress_update(set = min(steps, total - 1, na.rm = TRUE), id = bar, .envir = frame)
   }
-  result <- .Call(routine, arguments, if (!is.null(activity)) progress)
+  result <- .Call(c_call, routine, arguments, if (!is.null(activity)) progress)
   if (inherits(result, "bnmf_failure")) raise(result$kind, result$message)
   result
 }
 
 # Refuses a result that would not fit in memory, before R tries to allocate it.
-reserve_memory <- function(bytes) native(c_reserve, list(bytes = bytes))
+reserve_memory <- function(bytes) native("reserve", list(bytes = bytes))

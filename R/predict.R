@@ -62,7 +62,7 @@ fold_in <- function(fit, new, threads) {
     prior = bnmf_prior(w = 1, h = prior$h, rate = 1),
     control = bnmf_control(max_sweeps = 2000, tol = 1e-5)
   ))
-  result <- native(c_fold_in, job, "Samples", ncol(new$data$x))
+  result <- native("fold_in", job, "Samples", ncol(new$data$x))
   if (result$unconverged > 0) {
     warn(
       "convergence", "{result$unconverged} sample{?s} had not settled after 2,000 sweeps.",

@@ -23,7 +23,7 @@ split_counts <- function(x, test = 0.2, ..., samples_in = c("columns", "rows"), 
   x <- prepare_counts(x, samples_in, threads, fractions = "Round them first.")$x
   reserve_memory(40 * length(x@x))
   job <- list(x = x, probability = test, seed = resolve_seed(seed), threads = threads)
-  held_out <- native(c_thin_counts, job, "Samples", ncol(x))$kept
+  held_out <- native("thin_counts", job, "Samples", ncol(x))$kept
   list(train = with_values(x, x@x - held_out), test = with_values(x, held_out))
 }
 
@@ -44,5 +44,5 @@ log_score <- function(fit, x, ..., samples_in = c("columns", "rows"), threads = 
   require_tokens(data)
   w <- fit$w[match_fitted(fit, data$x), , drop = FALSE]
   job <- list(x = data$x, w_by_feature = t(w), h = fit$h, rank = ncol(w), threads = threads)
-  native(c_log_product, job, "Samples", ncol(data$x))$sum / data$tokens
+  native("log_product", job, "Samples", ncol(data$x))$sum / data$tokens
 }

@@ -4,7 +4,7 @@
 \alias{summary.bnmf_fit}
 \title{Summarise a fit}
 \usage{
-summary.bnmf_fit(object, ...)
+\method{summary}{bnmf_fit}(object, ...)
 }
 \arguments{
 \item{object}{A \code{bnmf_fit}.}

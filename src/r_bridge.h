@@ -1,9 +1,11 @@
 // Between R and the core. Every entry point takes one named list, which R has already checked, and
-// a Watch; r_init.cpp registers it and turns its exceptions into R conditions.
+// a Watch; r_init.cpp calls it and turns its exceptions into R conditions.
 #pragma once
 
 #include <Rcpp/Lightest>
 #include <cstdint>
+#include <initializer_list>
+#include <utility>
 #include <vector>
 
 #include "core/problem.h"
@@ -35,13 +37,11 @@ Margins as_margins(const List& margins, const Problem& problem);
 Rcpp::NumericMatrix feature_matrix(const std::vector<float>& lines, int rank);
 Rcpp::NumericMatrix sample_matrix(const std::vector<float>& lines, int rank);
 
-List census(const List& arguments, Watch& watch);
-List reserve(const List& arguments, Watch& watch);
-List cpu_info(const List& arguments, Watch& watch);
-List gpu_info(const List& arguments, Watch& watch);
-List point_fit(const List& arguments, Watch& watch);
-List fold_in(const List& arguments, Watch& watch);
-List thin_counts(const List& arguments, Watch& watch);
-List log_product(const List& arguments, Watch& watch);
+using Routine = List (*)(const List& arguments, Watch& watch);
+
+// A constant of this type makes routines known to R's native(), by name.
+struct Routines {
+  Routines(std::initializer_list<std::pair<const char*, Routine>> routines) noexcept;
+};
 
 }  // namespace bnmf::r

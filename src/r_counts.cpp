@@ -4,6 +4,7 @@
 #include "solvers/thin.h"
 
 namespace bnmf::r {
+namespace {
 
 List census(const List& arguments, Watch& watch) {
   const Census found =
@@ -32,4 +33,8 @@ List log_product(const List& arguments, Watch& watch) {
       Named("sum") = sum_log_product(counts, w, h, rank, field<int>(arguments, "threads"), watch));
 }
 
+const Routines kRoutines{
+    {"census", census}, {"thin_counts", thin_counts}, {"log_product", log_product}};
+
+}  // namespace
 }  // namespace bnmf::r

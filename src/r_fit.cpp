@@ -30,8 +30,6 @@ List trace_columns(const Trace& trace) {
                       Named("discarded") = discarded);
 }
 
-}  // namespace
-
 List point_fit(const List& arguments, Watch& watch) {
   const Problem problem = as_problem(arguments);
   FitPlan plan{as_phase(arguments), field<int>(arguments, "warm_up"),
@@ -55,4 +53,7 @@ List fold_in(const List& arguments, Watch& watch) {
                       Named("unconverged") = result.unconverged);
 }
 
+const Routines kRoutines{{"point_fit", point_fit}, {"fold_in", fold_in}};
+
+}  // namespace
 }  // namespace bnmf::r

@@ -7,6 +7,7 @@
 #include "r_bridge.h"
 
 namespace bnmf::r {
+namespace {
 
 List reserve(const List& arguments, Watch& /*watch*/) {
   require_host_memory(field<double>(arguments, "bytes"));
@@ -29,4 +30,7 @@ List gpu_info(const List& /*arguments*/, Watch& /*watch*/) {
   return gpus;
 }
 
+const Routines kRoutines{{"reserve", reserve}, {"cpu_info", cpu_info}, {"gpu_info", gpu_info}};
+
+}  // namespace
 }  // namespace bnmf::r

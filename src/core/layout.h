@@ -11,7 +11,9 @@
 
 namespace bnmf {
 
-inline int round_up(int value, int multiple) { return (value + multiple - 1) / multiple * multiple; }
+inline int round_up(int value, int multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
 
 // Copies `lines` lines of `rank` values between two strides.
 inline void copy_lines(const float* from, int from_stride, float* to, int to_stride, int lines,

@@ -4,12 +4,14 @@
 #include <fstream>
 #include <iomanip>
 #include <limits>
+#include <new>
 #include <sstream>
 
 #ifdef _WIN32
 #define NOMINMAX
 #include <windows.h>
 #else
+#include <sys/mman.h>
 #include <unistd.h>
 #endif
 
@@ -62,7 +64,25 @@ std::string gigabytes(double bytes) {
   return text.str();
 }
 
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+std::size_t alignment_for(std::size_t bytes) { return bytes >= kHugePage / 4 ? kHugePage : 64; }
+
 }  // namespace
+
+void* allocate_aligned(std::size_t bytes) {
+  const std::size_t alignment = alignment_for(bytes);
+  const std::size_t whole = (bytes + alignment - 1) / alignment * alignment;
+  void* data = ::operator new (whole, std::align_val_t{alignment});
+#ifdef MADV_HUGEPAGE
+  if (alignment == kHugePage) madvise(data, whole, MADV_HUGEPAGE);
+#endif
+  return data;
+}
+
+void free_aligned(void* data, std::size_t bytes) {
+  ::operator delete (data, std::align_val_t{alignment_for(bytes)});
+}
 
 double host_memory_available() {
   const double free_memory = 1024 * read_number("/proc/meminfo", "MemAvailable:", kUnlimited);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <new>
 #include <string>
 #include <vector>
 
@@ -15,23 +14,26 @@ void require_memory(double needed, double available, const std::string& place);
 
 void require_host_memory(double needed);
 
-// Starts every array on a cache line, so that no vector load straddles two.
+void* allocate_aligned(std::size_t bytes);
+void free_aligned(void* data, std::size_t bytes);
+
+// Starts every array on a cache line, so that no vector load straddles two. Large arrays ask for
+// huge pages, since sweeps read them in no order.
 template <class T>
-struct CacheLineAllocator {
+struct AlignedAllocator {
   using value_type = T;
-  static constexpr std::align_val_t kAlignment{64};
 
-  CacheLineAllocator() = default;
+  AlignedAllocator() = default;
   template <class U>
-  explicit CacheLineAllocator(const CacheLineAllocator<U>& /*other*/) {}
+  explicit AlignedAllocator(const AlignedAllocator<U>& /*other*/) {}
 
-  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), kAlignment)); }
-  void deallocate(T* data, std::size_t /*n*/) { ::operator delete(data, kAlignment); }
-  bool operator==(const CacheLineAllocator& /*other*/) const { return true; }
-  bool operator!=(const CacheLineAllocator& /*other*/) const { return false; }
+  T* allocate(std::size_t n) { return static_cast<T*>(allocate_aligned(n * sizeof(T))); }
+  void deallocate(T* data, std::size_t n) { free_aligned(data, n * sizeof(T)); }
+  bool operator==(const AlignedAllocator& /*other*/) const { return true; }
+  bool operator!=(const AlignedAllocator& /*other*/) const { return false; }
 };
 
 template <class T>
-using Aligned = std::vector<T, CacheLineAllocator<T>>;
+using Aligned = std::vector<T, AlignedAllocator<T>>;
 
 }  // namespace bnmf

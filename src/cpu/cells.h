@@ -1,16 +1,13 @@
-// The `Cells` of math/sharing.h on the CPU: as many non-zeros of one sample as a vector has lanes.
-// Each is a line of vectors. Their sums land in the lanes of one vector, so that one division or
-// logarithm serves them all.
+// The `Cells` of math/sharing.h on the CPU: a batch of non-zeros of one sample. Each is a line of
+// vectors. Their sums land side by side in vectors, so that one division or logarithm serves many.
 #pragma once
 
 #include "core/problem.h"
-#include "cpu/pack_math.h"
+#include "cpu/cell_values.h"
 #include "math/sharing.h"
 #include "math/state.h"
 
 namespace bnmf::cpu::BNMF_ISA {
-
-constexpr int kWidth = Floats::kWidth;
 
 // Takes the even (Odd = 0) or odd (Odd = 1) groups of `Size` lanes from two vectors. Single lanes
 // stay within their four, because shuffles that cross those are slower.
@@ -35,21 +32,11 @@ BNMF_INLINE Floats combine_each(const Vector& vector) {
   }
 }
 
-// A number per cell, pinned to memory: a broadcast from there needs no shuffle unit.
-struct PerCell {
-  alignas(Floats) float value[kWidth];
-
-  BNMF_INLINE explicit PerCell(Floats values) {
-    values.store(value);
-    asm("" : "+m"(value));
-  }
-};
-
 // `Chunks` is the number of vectors in a line, or zero if that is known only at run time.
 template <int Chunks>
 class Cells {
  public:
-  using Real = Floats;
+  using Real = CellValues;
 
   BNMF_INLINE Cells(const State& state, int sample, float* scatter)
       : stride_(state.stride),
@@ -68,11 +55,16 @@ class Cells {
 
   BNMF_INLINE int stride() const { return Chunks > 0 ? Chunks * kWidth : stride_; }
 
-  // Moves to the next non-zeros. The first `size` are real; the others have a count of zero.
-  BNMF_INLINE void take(const int* features, Floats counts, int size) {
+  // Moves to the next `size` non-zeros. Both arrays must be readable for two batches.
+  BNMF_INLINE void take(const int* features, const double* values, int size) {
     features_ = features;
-    counts_ = counts;
     size_ = size;
+    prefetched_ = false;
+#pragma GCC unroll 8
+    for (int g = 0; g < kGroups; ++g) {
+      const auto real = lane_numbers<float>() < static_cast<float>(size - g * kWidth);
+      counts_.group[g] = choose(real, Floats::load(values + g * kWidth), Floats(0.0F));
+    }
   }
 
   // Adds the sample's margin and score so far to sums in double, and starts them again.
@@ -90,20 +82,22 @@ class Cells {
     score_ = 0.0F;
   }
 
-  BNMF_INLINE Real count() const { return counts_; }
-  BNMF_INLINE void score(Real value) { score_ = score_ + value; }
-
-  template <class F, class... Numbers>
-  BNMF_INLINE Real sum(F f, Numbers... numbers) {
-    return combine<Plus>(f, PerCell(numbers)...);
+  BNMF_INLINE const Real& count() const { return counts_; }
+  BNMF_INLINE void score(const Real& value) {
+    for (const Floats& lanes : value.group) score_ = score_ + lanes;
   }
 
   template <class F, class... Numbers>
-  BNMF_INLINE void emit(F f, Numbers... numbers) {
+  BNMF_INLINE Real sum(F f, const Numbers&... numbers) {
+    return combine<Plus>(f, numbers...);
+  }
+
+  template <class F, class... Numbers>
+  BNMF_INLINE void emit(F f, const Numbers&... numbers) {
     if (scatter_ != nullptr) {
-      add_shares<true>(f, PerCell(numbers)...);
+      add_shares<true>(f, numbers...);
     } else {
-      add_shares<false>(f, PerCell(numbers)...);
+      add_shares<false>(f, numbers...);
     }
   }
 
@@ -117,25 +111,35 @@ class Cells {
   }
 
   BNMF_INLINE Entry<Floats> entry(int t, int c) {
-    return {Floats::load(weights_ + offset(t) + c * kWidth),
-            sample_[c],
-            component_[c],
-            feature_floor_[features_[t] & floor_mask_],
-            sample_floor_[c],
-            kept_[t * chunks() + c]};
+    return {
+        Floats::load(weights_ + offset(t) + c * kWidth), sample_[c],       component_[c],
+        feature_floor_[features_[t] & floor_mask_],      sample_floor_[c], kept_[t * chunks() + c]};
   }
 
   template <class Combine, class F, class... Numbers>
   BNMF_INLINE Real combine(F f, const Numbers&... numbers) {
-    return combine_each<Combine>([&](int t) {
-      const int n = chunks();
-      Floats total = f(entry(t, 0), Floats(numbers.value[t])...);
+    const float* written = scatter_ != nullptr ? scatter_ : weights_;
+    Real result = 1.0F;
+    for (int g = 0; g * kWidth < size_; ++g) {
+      result.group[g] = combine_each<Combine>([&](int lane) {
+        const int t = g * kWidth + lane;
+        const int n = chunks();
+        if (!prefetched_) prefetch(written + offset(t));
+        Floats total = f(entry(t, 0), numbers[t]...);
 #pragma GCC unroll 4
-      for (int c = 1; c < n; ++c) {
-        total = Combine::of(total, f(entry(t, c), Floats(numbers.value[t])...));
-      }
-      return total;
-    });
+        for (int c = 1; c < n; ++c) total = Combine::of(total, f(entry(t, c), numbers[t]...));
+        return total;
+      });
+    }
+    prefetched_ = true;
+    return result;
+  }
+
+  // Prefetches are spread through the arithmetic, since a burst of them stalls: this batch's
+  // margins during its first sum, and the next batch's weights while the shares are added.
+  BNMF_INLINE void prefetch(const float* line) const {
+#pragma GCC unroll 4
+    for (int k = 0; k < Chunks * kWidth; k += 16) __builtin_prefetch(line + k);
   }
 
   template <bool Scatter, class F, class... Numbers>
@@ -144,11 +148,13 @@ class Cells {
     Floats* margin = Chunks > 0 ? fixed : margin_;
     for (int c = 0; c < Chunks; ++c) fixed[c] = 0.0F;
     const int n = chunks();
+#pragma GCC unroll 2
     for (int t = 0; t < size_; ++t) {
       const std::size_t line = offset(t);
+      prefetch(weights_ + offset(t + size_));
 #pragma GCC unroll 4
       for (int c = 0; c < n; ++c) {
-        const Floats share = f(entry(t, c), Floats(numbers.value[t])...);
+        const Floats share = f(entry(t, c), numbers[t]...);
         margin[c] = margin[c] + share;
         if constexpr (Scatter) {
           auto* to = reinterpret_cast<Floats*>(scatter_ + line) + c;
@@ -166,13 +172,14 @@ class Cells {
   float* scatter_;
   const int* features_ = nullptr;
   int size_ = 0;
-  Floats counts_ = 0.0F;
+  bool prefetched_ = false;
+  CellValues counts_;
   Floats score_ = 0.0F;
   Floats sample_[kCapacity];
   Floats component_[kCapacity];
   Floats sample_floor_[kCapacity];
   Floats margin_[kCapacity];
-  Floats kept_[kWidth * kCapacity];
+  Floats kept_[kBatch * kCapacity];
 };
 
 }  // namespace bnmf::cpu::BNMF_ISA

@@ -47,7 +47,8 @@ const Kernels& kernels_for(int rank) {
 
 std::string instruction_sets() {
   std::string names;
-  for (const Kernels* set : supported()) names += (names.empty() ? "" : " ") + std::string(set->name);
+  for (const Kernels* set : supported())
+    names += (names.empty() ? "" : " ") + std::string(set->name);
   return names;
 }
 

@@ -67,7 +67,8 @@ class CpuEngine final : public Engine {
       using R = decltype(type);
       weigh<typename R::Weights>();
       share();
-      conclude<R::kObjective>(*state_, phase_, collect(state_->stride + kTallies).data(), schedule_);
+      conclude<R::kObjective>(*state_, phase_, collect(state_->stride + kTallies).data(),
+                              schedule_);
     });
   }
 
@@ -151,10 +152,13 @@ std::unique_ptr<Engine> make_engine(const Problem& problem, int threads, Watch& 
   const Counts& counts = problem.counts;
   const Kernels& kernels = kernels_for(problem.rank);
   const int stride = round_up(problem.rank, kernels.width);
-  const int used = std::min(useful_threads(1.0 * counts.non_zeros * stride, threads), counts.samples);
-  const double spilled = 8.0 * stride * std::min(counts.non_zeros / 256.0, 1.0 * used * counts.features);
-  require_host_memory(HostState::bytes(counts, stride) + (4.0 * stride + 8) * used * counts.features +
-                      spilled + result_bytes(problem));
+  const int used =
+      std::min(useful_threads(1.0 * counts.non_zeros * stride, threads), counts.samples);
+  const double spilled =
+      8.0 * stride * std::min(counts.non_zeros / 256.0, 1.0 * used * counts.features);
+  require_host_memory(HostState::bytes(counts, stride) +
+                      (4.0 * stride + 8) * used * counts.features + spilled +
+                      result_bytes(problem));
   return std::make_unique<CpuEngine>(problem, kernels, stride, used, watch);
 }
 

@@ -15,27 +15,6 @@ namespace {
 // A sample's margin is summed in float over this many non-zeros, and in double beyond.
 constexpr int kRun = 256;
 
-BNMF_INLINE Floats load_counts(const double* values) {
-  float counts[kWidth];
-  Doubles::load(values).store(counts);
-  Doubles::load(values + kWidth / 2).store(counts + kWidth / 2);
-  return Floats::load(counts);
-}
-
-template <int Chunks>
-BNMF_INLINE void prefetch_lines(const int* features, const float* weights, const float* scatter) {
-  constexpr int kStride = Chunks * kWidth;
-#pragma GCC unroll 16
-  for (int t = 0; t < kWidth; ++t) {
-    const std::size_t line = line_offset(kStride, static_cast<unsigned>(features[t]));
-#pragma GCC unroll 4
-    for (int k = 0; k < kStride; k += 16) {
-      __builtin_prefetch(weights + line + k);
-      __builtin_prefetch(scatter + line + k);
-    }
-  }
-}
-
 // Shares one sample's counts. Writes its new margin to `out`, and returns its score.
 template <class Sharing, int Chunks>
 __attribute__((flatten, noinline)) double share_sample(const State& state, const Counts& counts,
@@ -44,34 +23,35 @@ __attribute__((flatten, noinline)) double share_sample(const State& state, const
   alignas(Doubles) double margin[Chunks > 0 ? Chunks * kWidth : kMaxRank];
   std::memset(margin, 0, cells.stride() * sizeof(double));
   double score = 0;
-  const float* written = scatter != nullptr ? scatter : state.features.weights;
 
   for (int at = counts.start[sample], end = counts.start[sample + 1]; at < end;) {
     for (const int stop = at + (end - at < kRun ? end - at : kRun); at < stop;) {
-      const int size = stop - at < kWidth ? stop - at : kWidth;
+      const int size = stop - at < kBatch ? stop - at : kBatch;
       const int* features = counts.feature + at;
       const double* values = counts.value + at;
       // Spare lanes read on into the next sample, except at the end of the matrix.
-      int last_features[kWidth];
-      double last_values[kWidth];
-      if (counts.non_zeros - at >= 3 * kWidth) {
-        prefetch_lines<Chunks>(features + size + kWidth, state.features.weights, written);
-      } else {
-        for (int t = 0; t < kWidth; ++t) {
+      int last_features[2 * kBatch];
+      double last_values[2 * kBatch];
+      if (counts.non_zeros - at < 2 * kBatch) {
+        for (int t = 0; t < 2 * kBatch; ++t) {
           last_features[t] = features[t < size ? t : 0];
           last_values[t] = values[t < size ? t : 0];
         }
         features = last_features;
         values = last_values;
       }
-      const auto real = lane_numbers<float>() < static_cast<float>(size);
-      cells.take(features, choose(real, load_counts(values), Floats(0.0F)), size);
+#pragma GCC unroll 8
+      for (int t = 0; t < kBatch; t += 8) __builtin_prefetch(values + 4 * kBatch + t);
+#pragma GCC unroll 8
+      for (int t = 0; t < kBatch; t += 16) __builtin_prefetch(features + 6 * kBatch + t);
+      cells.take(features, values, size);
       Sharing::share(cells);
       at += size;
     }
     cells.flush(margin, score);
   }
-  for (int k = 0; k < cells.stride(); k += Doubles::kWidth) Doubles::load(margin + k).store(out + k);
+  for (int k = 0; k < cells.stride(); k += Doubles::kWidth)
+    Doubles::load(margin + k).store(out + k);
   return score;
 }
 

@@ -35,7 +35,8 @@ struct Batch {
 
   __device__ Schedule& schedule() const { return schedules[member_number()]; }
   __device__ double* worker_sums(int worker) const {
-    return sums + line_offset(first.stride + kTallies, line_offset(workers, member_number()) + worker);
+    return sums +
+           line_offset(first.stride + kTallies, line_offset(workers, member_number()) + worker);
   }
   __device__ double* member_totals() const {
     return totals + line_offset(first.stride + kTallies, member_number());

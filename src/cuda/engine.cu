@@ -31,8 +31,9 @@ class CudaEngine final : public Engine {
         burst_(static_cast<int>(
             std::clamp<double>(4 * kBurstOperations / operations(problem) / members_, 1, 8))),
         counts_(problem.counts, watch),
-        batch_(problem, members_,
-               std::max(counts_.along(Axis::kFeatures).count, counts_.along(Axis::kSamples).count)) {}
+        batch_(
+            problem, members_,
+            std::max(counts_.along(Axis::kFeatures).count, counts_.along(Axis::kSamples).count)) {}
 
   int members() const override { return members_; }
   int burst() const override { return burst_; }
@@ -113,7 +114,8 @@ class CudaEngine final : public Engine {
 
   float* current(const Side& side, int member) const {
     int copy = 0;
-    check(cudaMemcpy(&copy, &batch_->schedules[member].current, sizeof(copy), cudaMemcpyDeviceToHost));
+    check(cudaMemcpy(&copy, &batch_->schedules[member].current, sizeof(copy),
+                     cudaMemcpyDeviceToHost));
     return margin_line(side, batch_->first.stride, 2 * member + copy, 0);
   }
 

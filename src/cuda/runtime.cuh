@@ -77,7 +77,8 @@ class Buffer {
 
 // Enough blocks for `items`, at `per_block` each, for each of `members`.
 inline dim3 grid_for(std::size_t items, int per_block, int members = 1) {
-  return {static_cast<unsigned>((items + per_block - 1) / per_block), static_cast<unsigned>(members)};
+  return {static_cast<unsigned>((items + per_block - 1) / per_block),
+          static_cast<unsigned>(members)};
 }
 
 template <class T>
@@ -87,10 +88,12 @@ struct Exactly {
 
 // Runs blocks of kBlock threads.
 template <class... Parameters>
-void launch(void (*kernel)(Parameters...), dim3 grid, typename Exactly<Parameters>::type... values) {
+void launch(void (*kernel)(Parameters...), dim3 grid,
+            typename Exactly<Parameters>::type... values) {
   if (grid.x == 0) return;
   void* pointers[] = {const_cast<void*>(static_cast<const void*>(&values))...};
-  check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, kBlock, pointers, 0, nullptr));
+  check(
+      cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, kBlock, pointers, 0, nullptr));
 }
 
 __device__ inline std::size_t thread_number() {

@@ -144,7 +144,8 @@ BNMF_INLINE void tally_line(const State& state, const Schedule& schedule, int li
 template <Objective O>
 BNMF_INLINE void conclude(const State& state, const Phase& phase, const double* sums,
                           Schedule& schedule) {
-  double objective = O == Objective::kNone ? 0 : phase.offset + sums[state.stride + kObjectiveTally];
+  double objective =
+      O == Objective::kNone ? 0 : phase.offset + sums[state.stride + kObjectiveTally];
   if constexpr (O == Objective::kBound) {
     for (int k = 0; k < state.rank; ++k) objective -= log_gamma(state.alpha_sum + sums[k]);
   }

@@ -29,7 +29,8 @@ class Stream {
   // Strictly between 0 and 1, with 52 random bits.
   BNMF_INLINE double uniform() {
     const std::uint64_t high = word();
-    return (static_cast<double>(static_cast<std::int64_t>(high << 20 | word() >> 12)) + 0.5) * 0x1p-52;
+    return (static_cast<double>(static_cast<std::int64_t>(high << 20 | word() >> 12)) + 0.5) *
+           0x1p-52;
   }
 
  private:

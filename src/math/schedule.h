@@ -43,6 +43,7 @@ BNMF_INLINE void restart(Schedule& schedule) {
 // Keeps or discards the sweep that has just ended, and plans the next.
 BNMF_INLINE void judge(Schedule& s, const Phase& phase, double objective, double moved) {
   constexpr double kMaxMomentum = 0.9;
+  constexpr int kFullStreak = 20;
   constexpr double kRounding = 1e-6;
   const bool fell = s.sweeps > 0 && objective < s.objective;
   const bool discarded = fell && s.momentum > 0;
@@ -53,8 +54,10 @@ BNMF_INLINE void judge(Schedule& s, const Phase& phase, double objective, double
     const bool rounding = fell && s.objective - objective < kRounding * (magnitude(objective) + 1);
     if (!rounding) s.objective = objective;
     if (!phase.dry) s.current = 1 - s.current;
-    s.converged = moved < phase.tol;
-    ++s.streak;
+    // Until momentum has built up, steps are as much as ten times shorter at the same distance
+    // from the optimum. Without this, a fit would stop at once after its warm-up.
+    const bool building = ++s.streak < kFullStreak && phase.momentum;
+    s.converged = moved < phase.tol * (building ? 1 - kMaxMomentum : 1);
   }
   s.momentum = phase.momentum && s.streak > 3 ? smaller(kMaxMomentum, 1 - 3.0 / s.streak) : 0;
   s.recent[s.sweeps % kRecentSteps] = {moved, s.objective, discarded};

@@ -46,7 +46,8 @@ double size_terms(const Problem& problem) {
   const double a = problem.prior.shape;
   const double b = problem.prior.rate;
   return problem.counts.samples * (a * logarithm(b) - log_gamma(a)) +
-         over_samples(problem, [&](double n) { return log_gamma(a + n) - (a + n) * std::log1p(b); });
+         over_samples(problem,
+                      [&](double n) { return log_gamma(a + n) - (a + n) * std::log1p(b); });
 }
 
 double objective_offset(const Problem& problem, Rule rule) {

@@ -1,0 +1,57 @@
+# Shared by every benchmark. BNMF_SHARED is the folder that holds data/ and tools/yardstick.R.
+library(bnmf)
+options(cli.progress_show_after = Inf)
+shared <- Sys.getenv("BNMF_SHARED", "../shared")
+yardstick <- new.env()
+sys.source(file.path(shared, "tools", "yardstick.R"), yardstick)
+
+ranks <- c(pbmc = 10, news = 20)
+
+real_counts <- function(name) readRDS(file.path(shared, "data", paste0(name, ".rds")))$counts
+
+# Making it takes longer than fitting it, so BNMF_CACHE can name a folder to keep it in.
+zipf <- function() {
+  path <- file.path(Sys.getenv("BNMF_CACHE", tempdir()), "zipf.rds")
+  if (!file.exists(path)) saveRDS(yardstick$zipf_counts(), path, compress = FALSE)
+  readRDS(path)
+}
+
+seconds <- function(run, times = 3) {
+  once <- function(i) {
+    invisible(gc())
+    start <- Sys.time()
+    run()
+    as.double(Sys.time() - start, units = "secs")
+  }
+  stats::median(vapply(seq_len(times), once, 0))
+}
+
+exactly <- function(sweeps, ...) bnmf_control(max_sweeps = sweeps, tol = 0, ...)
+
+# The time of one sweep, without the set-up: run(sweeps) is timed at two lengths.
+sweep_seconds <- function(run, sweeps, times = 3) {
+  run(2)
+  (seconds(function() run(sweeps + 2), times) - seconds(function() run(2), times)) / sweeps
+}
+
+report <- function(what, value, unit = "", target = NULL) {
+  shown <- format(value, digits = if (unit == "nats") 5 else 3, big.mark = ",", scientific = FALSE)
+  goal <- if (is.null(target)) "" else sprintf("  (target: %s)", target)
+  cat(sprintf("%-66s %12s %s%s\n", what, shown, unit, goal))
+}
+
+# Fits a peer in the R that BNMF_PEER_RSCRIPT names; bench/README.md says how to make it.
+run_peer <- function(peer, counts, rank, iterations) {
+  files <- tempfile(c("job", "result"), fileext = ".rds")
+  on.exit(unlink(files))
+  job <- list(peer = peer, rank = rank, iterations = iterations, size = dim(counts))
+  saveRDS(c(job, Matrix::mat2triplet(counts)), files[1], compress = FALSE)
+  rscript <- Sys.getenv("BNMF_PEER_RSCRIPT", "Rscript")
+  clean <- c("-u", "R_HOME", "-u", "R_LIBS", "-u", "R_LIBS_SITE", "-u", "LD_LIBRARY_PATH")
+  status <- system2("env", c(clean, "OMP_NUM_THREADS=1", rscript, "bench/peer.R", files))
+  stopifnot(status == 0)
+  readRDS(files[2])
+}
+
+machine <- bnmf_devices()
+cat(sprintf("# %s: %s, %s\n", machine$device, machine$name, machine$isa)[machine$usable], sep = "")

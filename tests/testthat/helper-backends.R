@@ -1,0 +1,37 @@
+# Every instruction set of this CPU, and the first GPU. With BNMF_TEST_CUDA=yes a GPU must be there.
+has_gpu <- any(bnmf_devices()$usable[-1])
+if (Sys.getenv("BNMF_TEST_CUDA") == "yes") stopifnot(has_gpu)
+instruction_sets <- strsplit(native("cpu_info")$isas, " ")[[1]]
+devices <- c("cpu", if (has_gpu) "cuda")
+
+# One test for each back end. The body sees `device`.
+test_backends <- function(description, body, backends = c(instruction_sets, devices[-1])) {
+  body <- substitute(body)
+  for (backend in backends) {
+    scope <- new.env(parent = parent.frame())
+    scope$device <- if (backend == "cuda") "cuda" else "cpu"
+    test <- bquote(test_that(.(sprintf("%s [%s]", description, backend)), .(body)))
+    isa <- if (backend %in% instruction_sets) backend else NA
+    withr::with_envvar(c(BNMF_ISA = isa), eval(test, scope))
+  }
+}
+
+point_methods <- c("collapsed", "vb", "em")
+
+exactly <- function(sweeps, ...) bnmf_control(max_sweeps = sweeps, tol = 0, ...)
+
+expect_close <- function(actual, expected, tolerance, info = NULL) {
+  testthat::expect_identical(length(actual), length(expected))
+  testthat::expect_lte(max(abs(actual - expected)), tolerance, label = paste("difference", info))
+}
+
+expect_refusal <- function(code, kind, pattern) {
+  error <- testthat::expect_error(code, pattern, class = paste0("bnmf_error_", kind))
+  testthat::expect_s3_class(error, "bnmf_error")
+}
+
+expect_valid_fit <- function(fit, x) {
+  testthat::expect_true(all(is.finite(c(fit$w, fit$h, fit$size, fit$log_lik, fit$trace$moved))))
+  expect_close(c(colSums(fit$w), colSums(fit$h)), rep(1, ncol(fit$w) + ncol(x)), 1e-12)
+  expect_close(sum(fit$tokens) / sum(x), 1, 1e-5)
+}

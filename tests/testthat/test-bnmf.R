@@ -1,0 +1,92 @@
+x <- planted()$x
+
+test_that("a fit is a named, ordered, plain list without the counts", {
+  fit <- bnmf(x, 3, seed = 1, device = "cpu")
+  expect_identical(dimnames(fit$w), list(rownames(x), c("C1", "C2", "C3")))
+  expect_identical(dimnames(fit$h), list(c("C1", "C2", "C3"), colnames(x)))
+  expect_false(is.unsorted(rev(fit$tokens)))
+  expect_equal(fit$size, (1 + colSums(x)) / (1 + 1 / mean(colSums(x))))
+  expect_identical(fit[c("device", "seed")], list(device = "cpu", seed = 1))
+  expect_identical(unserialize(serialize(fit, NULL)), fit)
+  expect_false(any(vapply(fit, function(field) identical(dim(field), dim(x)), NA)))
+})
+
+test_that("a prior by component moves with its component", {
+  fit <- bnmf(cbind(x, 0), 3, prior = bnmf_prior(h = c(0.1, 1, 50)), seed = 1)
+  expect_identical(fit$prior$h[1], 50)
+  expect_equal(unname(fit$h[, 31]), proportions(fit$prior$h))
+})
+
+test_that("set.seed() works, and a given seed leaves R's generator alone", {
+  first <- withr::with_seed(1, bnmf(x, 3))
+  expect_identical(withr::with_seed(1, bnmf(x, 3)), first)
+  expect_identical(bnmf(x, 3, seed = first$seed), first)
+  withr::local_seed(2)
+  before <- .Random.seed
+  bnmf(x, 3, seed = -2^53)
+  split_counts(x, seed = 1)
+  expect_identical(.Random.seed, before)
+})
+
+test_backends("a fit stops by `tol`, and warns if it cannot", backends = devices, {
+  fit <- bnmf(austen$counts, 4, seed = 1, device = device)
+  moved <- rev(fit$trace$moved)
+  expect_true(fit$converged && moved[1] < 1e-3 && all(moved[-1] >= 1e-3))
+  expect_identical(bnmf(x, 1, device = device, control = exactly(37))$trace$sweep, 1:37)
+  expect_warning(
+    short <- bnmf(x, 3, seed = 1, device = device, control = bnmf_control(2)),
+    class = "bnmf_warning_convergence"
+  )
+  expect_false(short$converged)
+})
+
+test_that("a warm start does not pass for convergence", {
+  counts <- planted(96, 100, 5, size = 1e5)$x
+  fit <- bnmf(counts, 5, "em", seed = 1)
+  expect_gt(nrow(fit$trace), 10)
+})
+
+test_backends("a fit given as the start is continued exactly", backends = devices, {
+  for (method in point_methods) {
+    fit <- function(counts, sweeps, start) {
+      control <- exactly(sweeps, momentum = FALSE)
+      bnmf(counts, 3, method, start = start, seed = 1, device = device, control = control)
+    }
+    whole <- fit(x, 9, "random")
+    continued <- fit(x[40:1, ], 4, fit(x, 5, "random"))
+    expect_close(continued$w[40:1, ], whole$w, 1e-5)
+    expect_close(continued$h, whole$h, 1e-5)
+  }
+})
+
+test_backends("a start that knows nothing of the counts gives finite results", backends = devices, {
+  other <- x
+  other[1:20, ] <- other[, 1:15] <- 0
+  start <- bnmf(other, 3, "em", seed = 1)
+  for (method in point_methods) {
+    fit <- bnmf(x * 1e6, 3, method, start = start, device = device, control = exactly(5))
+    expect_valid_fit(fit, x * 1e6)
+  }
+})
+
+test_backends("restarts keep the best run", backends = devices, {
+  for (method in point_methods) {
+    fit <- function(...) bnmf(x, 6, method, seed = 2, device = device, ...)
+    many <- fit(restarts = 7)
+    expect_length(unique(many$scores), 7)
+    expect_identical(many$scores[1], fit()$scores)
+    best <- if (method == "vb") max(many$trace$objective) else many$log_lik
+    expect_identical(best, max(many$scores))
+    expect_equal(many$log_lik, twin_log_lik(x, fitted(many)), tolerance = 1e-6)
+    expect_identical(fit(start = many, restarts = 3)$scores[2:3], many$scores[2:3])
+  }
+})
+
+test_that("a stored fit of format 1 opens whole", {
+  fit <- readRDS(test_path("fixtures", "fit-format-1.rds"))
+  expect_identical(fit$format_version, 1L)
+  expect_output(print(summary(fit)), "40 features by 30 samples")
+  expect_equal(c(logLik(fit)), twin_log_lik(x, fitted(fit)), tolerance = 1e-6)
+  expect_lt(mean(abs(predict(fit, x) - fit$h)), 0.01)
+  expect_close(bnmf(x, 3, prior = fit$prior, start = fit)$h, fit$h, 0.02)
+})

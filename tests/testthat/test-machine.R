@@ -1,0 +1,56 @@
+x <- planted()$x
+
+test_that("devices are listed, with a reason for each that is unusable", {
+  found <- bnmf_devices()
+  expect_identical(found$device[1], "cpu")
+  expect_identical(is.na(found$reason), found$usable)
+  withr::local_envvar(BNMF_ISA = "baseline")
+  expect_identical(bnmf_devices()$isa[1], "baseline")
+  withr::local_envvar(BNMF_ISA = "mmx")
+  expect_refusal(bnmf(x, 2, device = "cpu"), "device", "BNMF_ISA")
+})
+
+test_that("a GPU that is asked for is used, or the error says why not", {
+  expect_refusal(bnmf(x, 2, device = "cuda:99"), "device", "cannot be used")
+  if (has_gpu) {
+    expect_match(bnmf(x, 2, seed = 1, device = "cuda")$device, "^cuda:[0-9]+$")
+  } else {
+    expect_refusal(bnmf(x, 2, device = "cuda"), "device", "driver|CUDA")
+  }
+  expect_identical(bnmf(x, 2, seed = 1)$device, "cpu")
+})
+
+test_that("threads come from the option, and are two at most under R CMD check", {
+  expect_identical(withr::with_options(list(bnmf.threads = 5), bnmf(x, 2, seed = 1))$threads, 5L)
+  withr::local_options(bnmf.threads = NULL)
+  withr::local_envvar("_R_CHECK_LIMIT_CORES_" = "TRUE")
+  expect_lte(resolve_threads(NULL), 2)
+})
+
+test_that("a fit inside mclapply() finishes", {
+  skip_on_os("windows")
+  fit <- function(seed, device = "cpu") {
+    bnmf(austen$counts, 4, seed = seed, device = device, threads = 2, control = exactly(10))
+  }
+  expect_identical(parallel::mclapply(1:2, fit, mc.cores = 2), lapply(1:2, fit))
+  if (has_gpu) {
+    fit(1, "cuda")
+    in_child <- function(seed) tryCatch(fit(seed, "cuda"), bnmf_error_device = conditionMessage)
+    expect_match(parallel::mclapply(1:2, in_child, mc.cores = 2)[[1]], "forked child")
+  }
+})
+
+test_backends("Ctrl-C stops a fit, and leaves no thread behind", backends = devices, {
+  skip_on_cran()
+  skip_if_not(dir.exists("/proc/self/task"))
+  threads <- function() length(list.files("/proc/self/task"))
+  fit <- function(sweeps) {
+    bnmf(austen$counts, 8, seed = 1, device = device, threads = 2, control = exactly(sweeps))
+  }
+  expected <- fit(3)
+  before <- threads()
+  system(sprintf("(sleep 0.5; kill -INT %d)", Sys.getpid()), wait = FALSE)
+  expect_identical(tryCatch(fit(1e6), interrupt = function(e) "stopped"), "stopped")
+  expect_identical(threads(), before)
+  expect_identical(fit(3), expected)
+})

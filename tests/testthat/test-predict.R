@@ -1,0 +1,49 @@
+truth <- planted(60, 80, size = 300)
+x <- truth$x
+fit <- bnmf(x, 3, seed = 1)
+
+test_backends("new samples reach each method's fixed point", backends = instruction_sets, {
+  share <- function(weights) colSums(x[, 1] * proportions(weights, 1))
+  by_h <- function(w, h) sweep(w, 2, h, `*`)
+  rules <- list(
+    em = function(w, m) share(by_h(w + 1e-18, m)),
+    vb = function(w, m) share(by_h(w, exp(digamma(0.25 + m)))),
+    collapsed = function(w, m) {
+      own <- proportions(by_h(w, 0.25 + m), 1)
+      share(w * (0.25 + pmax(sweep(-own, 2, m, `+`), 0)))
+    }
+  )
+  for (method in point_methods) {
+    model <- bnmf(x, 3, method, seed = 1, device = "cpu")
+    m <- rep(sum(x[, 1]) / 3, 3)
+    for (step in 1:500) m <- rules[[method]](model$w, m)
+    expect_close(predict(model, x[, 1], "counts"), m, 0.05, method)
+    expect_lt(mean(abs(predict(model, x) - model$h)), 0.01)
+  }
+})
+
+test_that("predict() gives proportions or tokens, with names", {
+  expect_identical(predict(fit), fit$h)
+  expect_equal(colSums(predict(fit, type = "counts")), colSums(x))
+  expect_equal(colSums(predict(fit, x, "counts")), colSums(x), tolerance = 1e-6)
+  expect_identical(dimnames(predict(fit, x)), dimnames(fit$h))
+  expect_equal(c(predict(fit, x[, 1] * 0)), rep(1 / 3, 3))
+})
+
+test_that("a sample's result does not depend on its batch", {
+  all <- predict(fit, x, threads = 2)
+  expect_identical(predict(fit, x[, c(9, 2)], threads = 1), all[, c(9, 2)])
+  expect_identical(predict(fit, t(x), samples_in = "rows"), all)
+})
+
+test_that("features are matched by name, or else by position", {
+  expect_close(predict(fit, x[60:1, ]), predict(fit, x), 1e-4)
+  zeroed <- x
+  zeroed[1:10, ] <- 0
+  expect_identical(predict(fit, x[-(1:10), ]), predict(fit, zeroed))
+  expect_message(extra <- predict(fit, rbind(new = 5, x)), "lacks 1 of the 61")
+  expect_identical(extra, predict(fit, x))
+  expect_identical(unname(predict(fit, unname(x))), unname(extra))
+  expect_refusal(predict(fit, unname(t(x))), "counts", "samples_in")
+  expect_refusal(predict(fit, t(x)), "counts", "none of the fit's features")
+})

@@ -1,0 +1,70 @@
+test_that("the twin's Philox gives the published words", {
+  words <- twin_philox(list(0, 0, 0, 0), c(0, 0))
+  expect_equal(c(words), c(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8))
+})
+
+compare <- function(x, rank, method, sweeps, device, ..., threads = 1) {
+  prior <- twin_prior(x, rank, ...)
+  fit <- bnmf(
+    x, rank, method, bnmf_prior(...),
+    start = "random", seed = 7, device = device, threads = threads, control = exactly(sweeps)
+  )
+  expect_twin(fit, twin_fit(x, twin_start(x, prior, 7), prior, method, sweeps), prior)
+  fit
+}
+
+test_backends("each method follows its twin sweep by sweep", {
+  x <- planted()$x
+  for (method in point_methods) {
+    for (sweeps in c(1:6, 12)) compare(x, 3, method, sweeps, device)
+  }
+})
+
+test_backends("a momentum step that overshoots is discarded, as by the twin", {
+  x <- planted(rank = 2, size = 30, seed = 3)$x
+  for (method in c("vb", "em")) {
+    prior <- twin_prior(x, 2)
+    trace <- twin_fit(x, twin_start(x, prior, 7), prior, method, 40)$trace
+    first <- which(trace$discarded)[1]
+    expect_true(compare(x, 2, method, first + 2, device)$trace$discarded[first])
+  }
+})
+
+test_backends("every shape of kernel follows the twin", {
+  x <- planted(37, 9, size = 150)$x
+  for (rank in c(1, 2, 5, 8, 11, 16, 17, 29, 33, 49, 65, 130, 257)) {
+    for (method in point_methods) compare(x, rank, method, 2, device)
+  }
+  compare(x, 1024, "collapsed", 2, device)
+})
+
+test_backends("priors by feature and by component follow the twin", {
+  x <- planted()$x
+  for (method in c("collapsed", "vb")) {
+    compare(x, 3, method, 8, device, w = 1:40 / 30, h = c(0.05, 2, 0.7), shape = 3, rate = 0.2)
+    compare(x, 3, method, 3, device, w = 0.004, h = 0.01)
+  }
+})
+
+test_backends("long lines and threads follow the twin", {
+  wide <- planted(60, 1500, size = 300)$x
+  for (method in point_methods) compare(wide, 4, method, 5, device, threads = 3)
+  compare(t(wide), 4, "collapsed", 5, device, threads = 2)
+})
+
+test_backends("fractional counts follow the twin, with one warning", {
+  x <- planted()$x * 0.3
+  for (method in point_methods) {
+    expect_warning(compare(x, 3, method, 6, device), class = "bnmf_warning_fractional")
+  }
+})
+
+test_backends("vb and em start from a short collapsed fit", {
+  x <- planted()$x
+  prior <- twin_prior(x, 3)
+  warm <- twin_fit(x, twin_start(x, prior, 7), prior, "collapsed", 6)
+  for (method in c("vb", "em")) {
+    fit <- bnmf(x, 3, method, seed = 7, device = device, control = exactly(4, start_sweeps = 6))
+    expect_twin(fit, twin_fit(x, warm, prior, method, 4), prior)
+  }
+})

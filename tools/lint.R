@@ -1,0 +1,16 @@
+# Lints all R code, including tests, benchmarks, tools and vignettes.
+files <- system2(
+  "git", c("ls-files", "-co", "--exclude-standard", "'*.R'", "'*.Rmd'"),
+  stdout = TRUE
+)
+# Tests and benchmarks call their helpers, which lintr looks for on the search path.
+helpers <- attach(NULL, name = "helpers")
+for (file in c(Sys.glob("tests/testthat/helper-*.R"), "bench/common.R")) {
+  assignments <- Filter(function(call) identical(call[[1]], as.name("<-")), parse(file))
+  for (call in assignments) assign(as.character(call[[2]]), function(...) NULL, helpers)
+}
+library(testthat)
+library(bnmf)
+lints <- do.call(c, lapply(files, lintr::lint))
+for (lint in lints) print(lint)
+quit(status = as.integer(length(lints) > 0))
