@@ -22,6 +22,12 @@ inform <- function(..., frame = parent.frame()) {
   message(condition)
 }
 
+require_package <- function(package, purpose) {
+  if (!requireNamespace(package, quietly = TRUE)) {
+    abort("package", "{purpose} needs the package {.pkg {package}}. Install it first.")
+  }
+}
+
 # What a wrong argument was, in a few words.
 describe <- function(value) {
   if (is.null(value)) return("NULL")

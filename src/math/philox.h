@@ -31,7 +31,15 @@ BNMF_INLINE PhiloxBlock philox(std::uint64_t seed, std::uint64_t subsequence, st
 BNMF_INLINE double open_uniform(std::uint32_t word) { return (word + 0.5) * 0x1p-32; }
 
 // What a solver draws. Each purpose has its own subsequences, so no two draws share a counter.
-enum class Purpose : std::uint64_t { kFeatureStart, kSampleStart, kThinning };
+enum class Purpose : std::uint64_t {
+  kFeatureStart,
+  kSampleStart,
+  kThinning,
+  kSimulatedFeatures,
+  kSimulatedSamples,
+  kSimulatedCounts,
+  kLanczos,
+};
 
 // The subsequence for one run (below 2^20) and one of its steps (below 2^36).
 BNMF_INLINE std::uint64_t subsequence(Purpose purpose, int run, std::uint64_t step = 0) {
