@@ -1,6 +1,7 @@
 // A stream of Philox words, and exact samplers on top of any such stream.
 #pragma once
 
+#include "math/normal.h"
 #include "math/philox.h"
 #include "math/special.h"
 
@@ -101,6 +102,82 @@ BNMF_INLINE double binomial(Source& source, double n, double p) {
     k = n * rarer < 10 ? small_binomial(source, n, rarer) : large_binomial(source, n, rarer);
   }
   return p > 0.5 ? n - k : k;
+}
+
+// By inversion, so that a draw takes exactly one uniform.
+template <class Source>
+BNMF_INLINE double normal(Source& source) {
+  return normal_quantile(source.uniform());
+}
+
+// Inversion, for a mean below ten.
+template <class Source>
+BNMF_INLINE double small_poisson(Source& source, double mean) {
+  for (;;) {
+    double u = source.uniform();
+    if (u <= 1 - mean) return 0;
+    double mass = exponential(-mean);
+    for (int k = 0; k < 200; ++k) {
+      if (u <= mass) return k;
+      u -= mass;
+      mass *= mean / (k + 1);
+    }
+  }
+}
+
+// Transformed rejection with a squeeze (Hormann 1993), for a mean of ten or more.
+template <class Source>
+BNMF_INLINE double large_poisson(Source& source, double mean) {
+  const double b = 0.931 + 2.53 * ::sqrt(mean);
+  const double a = -0.059 + 0.02483 * b;
+  const double whole = ::floor(mean);
+  for (;;) {
+    const double u = source.uniform() - 0.5;
+    const double v = source.uniform();
+    const double edge = 0.5 - magnitude(u);
+    const double k = whole + ::floor((2 * a / edge + b) * u + (mean - whole) + 0.43);
+    if (edge >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return k;
+    if (k < 0 || (edge < 0.013 && v > edge)) continue;
+    const double hat = (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b);
+    // The log of the mass at k, arranged so that terms as large as the mean never cancel.
+    const double gap = k + 1 - mean;
+    if (logarithm(v * hat * ::sqrt(6.283185307179586477 * (k + 1))) <=
+        gap - k * ::log1p(gap / mean) - stirling_error(k)) {
+      return k;
+    }
+  }
+}
+
+// The mean must be finite. One that is zero, or not a number, gives zero.
+template <class Source>
+BNMF_INLINE double poisson(Source& source, double mean) {
+  if (mean >= 10) return large_poisson(source, mean);
+  return mean > 0 ? small_poisson(source, mean) : 0;
+}
+
+// A Gamma(shape, 1) draw for a finite shape of one or more (Marsaglia and Tsang 2000).
+template <class Source>
+BNMF_INLINE double large_gamma(Source& source, double shape) {
+  const double d = shape - 1.0 / 3;
+  const double c = 1 / ::sqrt(9 * d);
+  for (;;) {
+    const double x = normal(source);
+    const double t = c * x;
+    if (t <= -1) continue;
+    const double u = source.uniform();
+    if (u < 1 - 0.0331 * (x * x) * (x * x) ||
+        logarithm(u) < 0.5 * x * x + d * (3 * ::log1p(t) - t * (3 + t * (3 + t)))) {
+      return d * (1 + t) * (1 + t) * (1 + t);
+    }
+  }
+}
+
+// The log of a Gamma(shape, 1) draw, since the draw itself underflows when the shape is small.
+// Gamma(shape) is Gamma(shape + 1) times a uniform to the power 1 / shape.
+template <class Source>
+BNMF_INLINE double log_gamma_draw(Source& source, double shape) {
+  const double draw = logarithm(large_gamma(source, shape < 1 ? shape + 1 : shape));
+  return shape < 1 ? draw + logarithm(source.uniform()) / shape : draw;
 }
 
 }  // namespace bnmf
