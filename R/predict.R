@@ -51,7 +51,7 @@ new_samples <- function(fit, newdata, samples_in, threads) {
     )
     data <- suppressWarnings(prepare_counts(data$x[known, , drop = FALSE], "columns", threads))
   }
-  list(data = data, w = fit$w[rows[known], , drop = FALSE])
+  list(data = data, known = fit$w[rows[known], , drop = FALSE])
 }
 
 # The tokens of each component in each new sample.
@@ -59,7 +59,7 @@ fold_in <- function(fit, new, threads) {
   prior <- check_prior(fit$prior)
   job <- c(new, list(
     rank = ncol(fit$w), method = fit$method, threads = threads,
-    prior = bnmf_prior(w = 1, h = prior$h, rate = 1),
+    prior = bnmf_prior(w = 1, prior$h, prior$shape, prior$rate),
     control = bnmf_control(max_sweeps = 2000, tol = 1e-5)
   ))
   result <- native("fold_in", job, "Samples", ncol(new$data$x))

@@ -15,6 +15,10 @@ SEXP slot(SEXP matrix, const char* name, int type) {
 
 }  // namespace
 
+SEXP optional(const List& list, const char* name) {
+  return list.containsElementNamed(name) ? static_cast<SEXP>(list[name]) : R_NilValue;
+}
+
 const double* doubles(const List& list, const char* name, double size) {
   SEXP values = list[name];
   if (TYPEOF(values) != REALSXP || static_cast<double>(Rf_xlength(values)) != size) {
@@ -51,6 +55,14 @@ Problem as_problem(const List& arguments) {
   problem.rank = field<int>(arguments, "rank");
   problem.prior = {field<std::vector<double>>(prior, "w"), field<std::vector<double>>(prior, "h"),
                    field<double>(prior, "shape"), field<double>(prior, "rate")};
+  if (SEXP known = optional(arguments, "known"); known != R_NilValue) {
+    problem.known = Rf_ncols(known);
+    problem.known_w = doubles(arguments, "known", 1.0 * problem.counts.features * problem.known);
+  }
+  if (SEXP missing = optional(data, "missing"); missing != R_NilValue) {
+    problem.missing_by_sample = as_counts(missing);
+    problem.missing_by_feature = as_counts(data["missing_by_feature"]);
+  }
   // R gives one value for all, or one each.
   problem.prior.alpha.resize(problem.counts.features, problem.prior.alpha.at(0));
   problem.prior.beta.resize(problem.rank, problem.prior.beta.at(0));

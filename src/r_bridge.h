@@ -22,6 +22,9 @@ T field(const List& list, const char* name) {
   return Rcpp::as<T>(list[name]);
 }
 
+// R's NULL if the list has no such element.
+SEXP optional(const List& list, const char* name);
+
 // Borrows a vector of exactly `size` doubles.
 const double* doubles(const List& list, const char* name, double size);
 

@@ -46,9 +46,8 @@ List point_fit(const List& arguments, Watch& watch) {
 
 List fold_in(const List& arguments, Watch& watch) {
   const Problem problem = as_problem(arguments);
-  const double* w = doubles(arguments, "w", 1.0 * problem.counts.features * problem.rank);
   const cpu::FoldIn result =
-      cpu::fold_in(problem, w, as_phase(arguments), field<int>(arguments, "threads"), watch);
+      cpu::fold_in(problem, as_phase(arguments), field<int>(arguments, "threads"), watch);
   return List::create(Named("samples") = sample_matrix(result.margins, problem.rank),
                       Named("unconverged") = result.unconverged);
 }

@@ -26,6 +26,9 @@ __device__ T __shfl_sync(unsigned mask, T value, int lane);
 template <class T>
 __device__ T __ldg(const T* from);
 template <class T>
+__device__ T __ldcs(const T* from);
+template <class T>
 __device__ T atomicAdd(T* to, T value);
 __device__ int __any_sync(unsigned mask, int condition);
+__device__ void __syncwarp(unsigned mask = 0xFFFFFFFF);
 __device__ int min(int a, int b);

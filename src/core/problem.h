@@ -25,6 +25,10 @@ struct Problem {
   double log_factorials = 0;
   int rank = 0;
   Prior prior;
+  int known = 0;
+  const double* known_w = nullptr;  // features by `known`, in column-major order
+  Counts missing_by_sample;         // patterns only; empty if every cell was observed
+  Counts missing_by_feature;        // the transpose
 };
 
 // N and M, with the `rank` values of each feature or sample side by side.

@@ -31,6 +31,12 @@ struct CellValues {
   BNMF_INLINE Floats operator[](int t) const { return reinterpret_cast<const float*>(group)[t]; }
 };
 
+BNMF_INLINE CellValues operator+(const CellValues& a, const CellValues& b) {
+  return CellValues::map([](Floats x, Floats y) { return x + y; }, a, b);
+}
+BNMF_INLINE CellValues operator-(const CellValues& a, const CellValues& b) {
+  return CellValues::map([](Floats x, Floats y) { return x - y; }, a, b);
+}
 BNMF_INLINE CellValues operator*(const CellValues& a, const CellValues& b) {
   return CellValues::map([](Floats x, Floats y) { return x * y; }, a, b);
 }

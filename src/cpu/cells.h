@@ -4,6 +4,7 @@
 
 #include "core/problem.h"
 #include "cpu/cell_values.h"
+#include "cpu/lanes.h"
 #include "math/sharing.h"
 #include "math/state.h"
 
@@ -33,13 +34,15 @@ BNMF_INLINE Floats combine_each(const Vector& vector) {
 }
 
 // `Chunks` is the number of vectors in a line, or zero if that is known only at run time.
-template <int Chunks>
+template <class Sharing, int Chunks>
 class Cells {
  public:
   using Real = CellValues;
 
-  BNMF_INLINE Cells(const State& state, int sample, float* scatter)
-      : stride_(state.stride),
+  BNMF_INLINE Cells(const State& state, const Settings& settings, int sample, float* scatter)
+      : settings_(settings),
+        shares_(state.shares),
+        stride_(state.stride),
         floor_mask_(state.floor_mask),
         weights_(state.features.weights),
         feature_floor_(state.feature_floor),
@@ -55,8 +58,9 @@ class Cells {
 
   BNMF_INLINE int stride() const { return Chunks > 0 ? Chunks * kWidth : stride_; }
 
-  // Moves to the next `size` non-zeros. Both arrays must be readable for two batches.
-  BNMF_INLINE void take(const int* features, const double* values, int size) {
+  // Moves to the `size` non-zeros from position `at`. Both arrays must be readable for two batches.
+  BNMF_INLINE void take(int at, const int* features, const double* values, int size) {
+    at_ = at;
     features_ = features;
     size_ = size;
     prefetched_ = false;
@@ -82,6 +86,12 @@ class Cells {
     score_ = 0.0F;
   }
 
+  BNMF_INLINE const Settings& settings() const { return settings_; }
+  BNMF_INLINE bool any(const Real& value) const {
+    Floats top = 0.0F;
+    for (int g = 0; g < kGroups; ++g) top = larger(smaller(value.group[g], counts_.group[g]), top);
+    return lanes_below(0.0F, top) != 0;
+  }
   BNMF_INLINE const Real& count() const { return counts_; }
   BNMF_INLINE void score(const Real& value) {
     for (const Floats& lanes : value.group) score_ = score_ + lanes;
@@ -93,8 +103,13 @@ class Cells {
   }
 
   template <class F, class... Numbers>
+  BNMF_INLINE Real max(F f, const Numbers&... numbers) {
+    return combine<Larger>(f, numbers...);
+  }
+
+  template <class F, class... Numbers>
   BNMF_INLINE void emit(F f, const Numbers&... numbers) {
-    if (scatter_ != nullptr) {
+    if (!Sharing::kLight || scatter_ != nullptr) {
       add_shares<true>(f, numbers...);
     } else {
       add_shares<false>(f, numbers...);
@@ -110,26 +125,42 @@ class Cells {
     return line_offset(stride(), static_cast<unsigned>(features_[t]));
   }
 
+  BNMF_INLINE float* stored(int t, int c) const {
+    return shares_ + line_offset(stride(), static_cast<std::size_t>(at_) + t) + c * kWidth;
+  }
+
   BNMF_INLINE Entry<Floats> entry(int t, int c) {
-    return {
-        Floats::load(weights_ + offset(t) + c * kWidth), sample_[c],       component_[c],
-        feature_floor_[features_[t] & floor_mask_],      sample_floor_[c], kept_[t * chunks() + c]};
+    return {Floats::load(weights_ + offset(t) + c * kWidth),
+            sample_[c],
+            component_[c],
+            feature_floor_[features_[t] & floor_mask_],
+            sample_floor_[c],
+            lane_numbers<float>() + static_cast<float>(c * kWidth),
+            Sharing::kShares == Shares::kNone ? Floats(0.0F) : Floats::load(stored(t, c)),
+            kept_[t * chunks() + c]};
   }
 
   template <class Combine, class F, class... Numbers>
   BNMF_INLINE Real combine(F f, const Numbers&... numbers) {
     const float* written = scatter_ != nullptr ? scatter_ : weights_;
+    const auto cell = [&](int t) {
+      const int n = chunks();
+      if (!prefetched_) prefetch(written + offset(t));
+      Floats total = f(entry(t, 0), numbers[t]...);
+#pragma GCC unroll 4
+      for (int c = 1; c < n; ++c) total = Combine::of(total, f(entry(t, c), numbers[t]...));
+      return total;
+    };
     Real result = 1.0F;
     for (int g = 0; g * kWidth < size_; ++g) {
-      result.group[g] = combine_each<Combine>([&](int lane) {
-        const int t = g * kWidth + lane;
-        const int n = chunks();
-        if (!prefetched_) prefetch(written + offset(t));
-        Floats total = f(entry(t, 0), numbers[t]...);
-#pragma GCC unroll 4
-        for (int c = 1; c < n; ++c) total = Combine::of(total, f(entry(t, c), numbers[t]...));
-        return total;
-      });
+      if constexpr (Sharing::kLight && Chunks > 0) {
+        result.group[g] = combine_each<Combine>([&](int lane) { return cell(g * kWidth + lane); });
+      } else {
+        Floats totals[kWidth];
+#pragma GCC unroll 1
+        for (int lane = 0; lane < kWidth; ++lane) totals[lane] = cell(g * kWidth + lane);
+        result.group[g] = combine_each<Combine>([&](int lane) { return totals[lane]; });
+      }
     }
     prefetched_ = true;
     return result;
@@ -156,6 +187,7 @@ class Cells {
       for (int c = 0; c < n; ++c) {
         const Floats share = f(entry(t, c), numbers[t]...);
         margin[c] = margin[c] + share;
+        if constexpr (Sharing::kShares == Shares::kWritten) share.store(stored(t, c));
         if constexpr (Scatter) {
           auto* to = reinterpret_cast<Floats*>(scatter_ + line) + c;
           *to = *to + share;
@@ -165,12 +197,15 @@ class Cells {
     for (int c = 0; c < Chunks; ++c) margin_[c] = margin_[c] + fixed[c];
   }
 
+  Settings settings_;
+  float* shares_;
   int stride_;
   int floor_mask_;
   const float* weights_;
   const float* feature_floor_;
   float* scatter_;
   const int* features_ = nullptr;
+  int at_ = 0;
   int size_ = 0;
   bool prefetched_ = false;
   CellValues counts_;

@@ -1,7 +1,9 @@
+#include "cpu/engine.h"
+
+#include <cstring>
 #include <utility>
 
 #include "core/pool.h"
-#include "cpu/backend.h"
 #include "cpu/host_state.h"
 #include "cpu/kernels.h"
 #include "cpu/scatter.h"
@@ -14,10 +16,10 @@ namespace {
 // the result depends on the number of threads, but not on their timing.
 class CpuEngine final : public Engine {
  public:
-  CpuEngine(const Problem& problem, const Kernels& kernels, int stride, int threads, Watch& watch)
+  CpuEngine(const Problem& problem, Needs needs, int stride, int threads, Watch& watch)
       : counts_(problem.counts),
-        kernels_(kernels),
-        state_(problem, stride),
+        kernels_(kernels_for(problem.rank)),
+        state_(problem, stride, needs),
         pool_(threads, watch),
         scatters_(threads),
         scatter_data_(threads),
@@ -31,54 +33,33 @@ class CpuEngine final : public Engine {
   int members() const override { return 1; }
   int burst() const override { return 1; }
 
-  void draw_margins(std::uint64_t seed, int first_run) override {
-    schedule_.current = 0;
-    draw_side<Axis::kFeatures>(seed, first_run);
-    draw_side<Axis::kSamples>(seed, first_run);
-  }
-
-  void set_margins(int /*member*/, const Margins& margins) override {
-    const State& s = *state_;
-    const auto write = [&](const std::vector<float>& from, const Side& side) {
-      copy_lines(from.data(), s.rank, current(side), s.stride, side.lines, s.rank);
-    };
-    write(margins.features, s.features);
-    write(margins.samples, s.samples);
-  }
-
-  Margins margins(int /*member*/) override {
-    const State& s = *state_;
-    const auto read = [&](const Side& side) {
-      std::vector<float> to(line_offset(s.rank, side.lines));
-      copy_lines(current(side), s.stride, to.data(), s.rank, side.lines, s.rank);
-      return to;
-    };
-    return {read(s.features), read(s.samples)};
-  }
-
-  void begin(const Phase& phase) override {
-    phase_ = phase;
-    restart(schedule_);
-  }
+  void begin(const Phase& phase) override { restart(schedule_, phase, 0); }
 
   void sweep() override {
     if (schedule_.done) return;
-    with_rule(phase_.rule, [&](auto type) {
+    with_rule(schedule_.phase.rule, [&](auto type) {
       using R = decltype(type);
       weigh<typename R::Weights>();
       share();
-      conclude<R::kObjective>(*state_, phase_, collect(state_->stride + kTallies).data(),
-                              schedule_);
+      conclude<R::kObjective>(*state_, collect(state_->stride + kTallies).data(), schedule_);
+    });
+  }
+
+  void update(Update change) override {
+    over_lines(lines_of(change, *state_), [&](Range lines, double* /*sums*/) {
+      for (int line = lines.begin; line < lines.end; ++line) {
+        for (int k = 0; k < state_->rank; k += 4) update_quad(change, *state_, schedule_, line, k);
+      }
     });
   }
 
   std::vector<Schedule> schedules() override { return {schedule_}; }
-
- private:
-  float* current(const Side& side) const {
-    return margin_line(side, state_->stride, schedule_.current, 0);
+  State state(int /*member*/) const override { return *state_; }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
   }
 
+ private:
   // Calls work(lines, sums) on every worker, in pieces short enough to be interrupted.
   template <class Work>
   void over_lines(int lines, Work work) {
@@ -90,15 +71,6 @@ class CpuEngine final : public Engine {
         work(Range{begin, end}, sums_[worker].data());
         pool_.watch().check();
         begin = end;
-      }
-    });
-  }
-
-  template <Axis A>
-  void draw_side(std::uint64_t seed, int run) {
-    over_lines(side_of<A>(*state_).lines, [&](Range lines, double* /*sums*/) {
-      for (int line = lines.begin; line < lines.end; ++line) {
-        for (int k = 0; k < state_->rank; k += 4) draw_start<A>(*state_, seed, run, line, k);
       }
     });
   }
@@ -115,23 +87,28 @@ class CpuEngine final : public Engine {
   template <class Weights>
   void weigh() {
     over_lines(counts_.features, [&](Range features, double* sums) {
-      kernels_.weigh_features(phase_.rule, *state_, schedule_, features, sums);
+      kernels_.weigh_features(*state_, schedule_, features, sums);
     });
     const std::vector<double> totals = collect(state_->stride);
     for (int k = 0; k < state_->stride; ++k) weigh_component<Weights>(*state_, k, totals[k]);
+    if constexpr (kDrawn<Weights>) {
+      over_lines(counts_.features, [&](Range features, double* /*sums*/) {
+        kernels_.normalise_features(*state_, features);
+      });
+    }
   }
 
   void share() {
     pool_.run([&](int worker) {
       scatters_[worker].fill([&](Range samples) {
-        kernels_.sweep_samples(phase_.rule, *state_, schedule_, counts_, samples,
-                               scatter_data_[worker], sums_[worker].data());
+        kernels_.sweep_samples(*state_, schedule_, counts_, samples, scatter_data_[worker],
+                               sums_[worker].data());
         pool_.watch().check();
       });
     });
     over_lines(counts_.features, [&](Range features, double* sums) {
-      kernels_.gather_features(phase_.rule, *state_, schedule_, features, scatter_data_.data(),
-                               pool_.size(), sums);
+      kernels_.gather_features(*state_, schedule_, features, scatter_data_.data(), pool_.size(),
+                               sums);
     });
   }
 
@@ -142,24 +119,16 @@ class CpuEngine final : public Engine {
   std::vector<Scatter> scatters_;
   std::vector<float*> scatter_data_;
   std::vector<Aligned<double>> sums_;  // padded, so that no two workers share a cache line
-  Phase phase_;
   Schedule schedule_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> make_engine(const Problem& problem, int threads, Watch& watch) {
-  const Counts& counts = problem.counts;
-  const Kernels& kernels = kernels_for(problem.rank);
-  const int stride = round_up(problem.rank, kernels.width);
-  const int used =
-      std::min(useful_threads(1.0 * counts.non_zeros * stride, threads), counts.samples);
-  const double spilled =
-      8.0 * stride * std::min(counts.non_zeros / 256.0, 1.0 * used * counts.features);
-  require_host_memory(HostState::bytes(counts, stride) +
-                      (4.0 * stride + 8) * used * counts.features + spilled +
-                      result_bytes(problem));
-  return std::make_unique<CpuEngine>(problem, kernels, stride, used, watch);
+int stride_for(int rank) { return round_up(rank, kernels_for(rank).width); }
+
+std::unique_ptr<Engine> make_engine(const Problem& problem, Needs needs, int threads,
+                                    Watch& watch) {
+  return std::make_unique<CpuEngine>(problem, needs, stride_for(problem.rank), threads, watch);
 }
 
 }  // namespace bnmf::cpu

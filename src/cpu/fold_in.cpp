@@ -3,42 +3,31 @@
 
 #include "core/pool.h"
 #include "cpu/backend.h"
+#include "cpu/engine.h"
 #include "cpu/host_state.h"
 #include "cpu/kernels.h"
 #include "math/lines.h"
 
 namespace bnmf::cpu {
-namespace {
 
-// A fixed component is one that holds so many tokens that no sample can move it: taking a token's
-// own share out of it changes nothing. So the ordinary rules serve.
-constexpr double kFixedTokens = 0x1p60;
-
-void fix_components(const State& state, const double* w, Rule rule) {
-  for (int k = 0; k < state.rank; ++k) {
-    const double* column = w + line_offset(state.features.lines, k);
-    for (int i = 0; i < state.features.lines; ++i) {
-      state.features.weights[line_offset(state.stride, i) + k] =
-          static_cast<float>(std::max(column[i], kSmallestWeight) * kFixedTokens);
-    }
-  }
-  with_rule(rule, [&](auto type) {
-    for (int k = 0; k < state.stride; ++k) {
-      weigh_component<typename decltype(type)::Weights>(state, k, kFixedTokens);
-    }
-  });
-}
-
-}  // namespace
-
-FoldIn fold_in(const Problem& problem, const double* w, const Phase& phase, int threads,
-               Watch& watch) {
+FoldIn fold_in(const Problem& problem, const Phase& phase, int threads, Watch& watch) {
   const Counts& counts = problem.counts;
   const Kernels& kernels = kernels_for(problem.rank);
-  const int stride = round_up(problem.rank, kernels.width);
-  require_host_memory(HostState::bytes(counts, stride) + result_bytes(problem));
-  const HostState state(problem, stride);
-  fix_components(*state, w, phase.rule);
+  const int stride = stride_for(problem.rank);
+  require_host_memory(state_bytes(problem, stride, {}) + result_bytes(problem));
+  // The batch's total would change the rounding of the weights.
+  Problem any_batch = problem;
+  any_batch.tokens = 1;
+  const HostState state(any_batch, stride, {});
+
+  Schedule start;
+  restart(start, phase, 0);
+  kernels.weigh_features(*state, start, {0, counts.features},
+                         Aligned<double>(stride + kTallies).data());
+  with_rule(phase.rule, [&](auto type) {
+    for (int k = 0; k < stride; ++k)
+      weigh_component<typename decltype(type)::Weights>(*state, k, 0);
+  });
 
   std::vector<float> margins(line_offset(problem.rank, counts.samples));
   std::atomic<int> unconverged{0};
@@ -47,15 +36,15 @@ FoldIn fold_in(const Problem& problem, const double* w, const Phase& phase, int 
     const int j = static_cast<int>(item);
     const double total = problem.sample_totals[j];
     watch.advance(1);
-    if (total == 0) return;
     std::fill_n(margin_line(state->samples, stride, 0, j), problem.rank,
                 static_cast<float>(total / problem.rank));
     Aligned<double> sums(stride + kTallies);
-    Schedule schedule;
+    Schedule schedule = start;
     while (!schedule.done) {
-      kernels.sweep_samples(phase.rule, *state, schedule, counts, {j, j + 1}, nullptr, sums.data());
+      kernels.sweep_samples(*state, schedule, counts, {j, j + 1}, nullptr, sums.data());
       // The objective in float is too coarse to judge momentum by at this tolerance.
-      judge(schedule, phase, 0, std::exchange(sums[stride + kMovedTally], 0.0) / (2 * total));
+      judge(schedule, 0, moved_share(*state, sums.data()));
+      std::fill(sums.begin(), sums.end(), 0);
       watch.check();
     }
     if (!schedule.converged) ++unconverged;

@@ -9,7 +9,6 @@ struct Counts;
 struct Range;
 struct Schedule;
 struct State;
-enum class Rule;
 
 namespace cpu {
 
@@ -18,15 +17,16 @@ struct Kernels {
   const char* name;
   int width;  // floats in a vector; a stride is a multiple of it
 
-  void (*weigh_features)(Rule, const State&, const Schedule&, Range, double* sums);
+  void (*weigh_features)(const State&, const Schedule&, Range, double* sums);
+  void (*normalise_features)(const State&, Range);
 
   // Weighs, shares and tallies some samples. The features' shares are added to `scatter`, if given.
-  void (*sweep_samples)(Rule, const State&, const Schedule&, const Counts&, Range, float* scatter,
+  void (*sweep_samples)(const State&, const Schedule&, const Counts&, Range, float* scatter,
                         double* sums);
 
   // Moves the sum of all workers' shares into the features' new margins, and tallies those.
-  void (*gather_features)(Rule, const State&, const Schedule&, Range, float* const* scatters,
-                          int workers, double* sums);
+  void (*gather_features)(const State&, const Schedule&, Range, float* const* scatters, int workers,
+                          double* sums);
 };
 
 namespace baseline {

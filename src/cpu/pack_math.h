@@ -57,25 +57,10 @@ BNMF_INLINE Pack<T> exponential(Pack<T> x) {
   return series * from_bits<T>((bits_of(rounded) + L::kBias) << L::kFractionBits);
 }
 
-// Spreads a line over vectors of doubles, for math/lines.h.
-struct Lanes {
-  using Real = Doubles;
-  static constexpr int kStep = Doubles::kWidth;
-
-  static BNMF_INLINE int first() { return 0; }
-  static BNMF_INLINE Doubles::Bits below(int k, int rank) {
-    return lane_numbers<double>() < static_cast<double>(rank - k);
-  }
-  template <class T>
-  static BNMF_INLINE Real load(const T* from) {
-    return Real::load(from);
-  }
-  template <class T>
-  static BNMF_INLINE void store(T* to, Real value) {
-    value.store(to);
-  }
-  static BNMF_INLINE double sum(Real value) { return across<Plus>(value); }
-  static BNMF_INLINE double max(Real value) { return across<Larger>(value); }
-};
+// For x >= 0. From 2^23 up every float is whole.
+BNMF_INLINE Floats round_down(Floats x) {
+  const Floats nearest = x + 0x1p23F - 0x1p23F;
+  return choose(x < 0x1p23F, choose(nearest > x, nearest - 1.0F, nearest), x);
+}
 
 }  // namespace bnmf::cpu::BNMF_ISA

@@ -11,6 +11,10 @@
 #include <utility>
 #include <vector>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "cpu/flush_denormals.h"
 #include "cpu/kernels.h"
 

@@ -15,9 +15,6 @@ std::vector<DeviceInfo> devices() { absent(); }
 
 bool started() { return false; }
 
-std::unique_ptr<Engine> make_engine(const Problem& /*problem*/, int /*device*/, int /*members*/,
-                                    Watch& /*watch*/) {
-  absent();
-}
+std::unique_ptr<Backend> make_backend(int /*device*/, Watch& /*watch*/) { absent(); }
 
 }  // namespace bnmf::cuda

@@ -23,7 +23,6 @@ std::vector<DeviceInfo> devices();
 // Whether this process has already paid for starting CUDA.
 bool started();
 
-// An engine with as many members, up to `members`, as the GPU can usefully run at once.
-std::unique_ptr<Engine> make_engine(const Problem& problem, int device, int members, Watch& watch);
+std::unique_ptr<Backend> make_backend(int device, Watch& watch);
 
 }  // namespace bnmf::cuda

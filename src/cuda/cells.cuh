@@ -7,14 +7,16 @@
 
 namespace bnmf::cuda {
 
-template <int Group, int Quads, Axis A>
+template <Shares S, int Group, int Quads, Axis A>
 class Cells {
  public:
   using Real = float;
   static constexpr int kPerWarp = kWarp / Group;
 
-  __device__ Cells(const State& state, int line)
-      : stride_(state.stride),
+  __device__ Cells(const State& state, const Settings& settings, int line)
+      : settings_(settings),
+        shares_(state.shares),
+        stride_(state.stride),
         floor_mask_(state.floor_mask),
         floors_(state.feature_floor),
         others_(kByFeature ? state.samples.weights : state.features.weights) {
@@ -24,7 +26,13 @@ class Cells {
     feature_floor_ = floors_[kByFeature ? line & floor_mask_ : 0];
   }
 
-  __device__ void take(Cell cell) {
+  // `at` is the cell's position in the order by sample. Only a live cell is written.
+  __device__ void take(Cell cell, int at, bool live) {
+    if constexpr (S != Shares::kNone) {
+      float* line = shares_ + line_offset(stride_, static_cast<unsigned>(at));
+      load<false>(line, stored_);
+      written_ = live ? line : nullptr;
+    }
     count_ = cell.count;
     load(others_ + line_offset(stride_, static_cast<unsigned>(cell.other)), other_);
     if (!kByFeature && floor_mask_ != 0) feature_floor_ = __ldg(floors_ + cell.other);
@@ -39,35 +47,37 @@ class Cells {
       if (!kByFeature) score_ += __shfl_xor_sync(kAllLanes, score_, distance);
     }
     if (lane_number() >= Group) return;
-#pragma unroll
-    for (int q = 0; q < Quads; ++q) {
-      const float* from = margin_ + 4 * q;
-      if (position(q) < stride_) {
-        *reinterpret_cast<float4*>(margin + position(q)) = {from[0], from[1], from[2], from[3]};
-      }
-    }
+    store(margin_, margin);
     if (!kByFeature && lane_number() == 0) *score = score_;
   }
 
   __device__ float count() const { return count_; }
   __device__ void score(float value) { score_ += value; }
 
+  __device__ const Settings& settings() const { return settings_; }
+  __device__ bool any(float value) const {
+    return __any_sync(kAllLanes, value > 0 && count_ > 0) != 0;
+  }
+
   template <class F, class... Numbers>
   __device__ float sum(F f, Numbers... numbers) {
-    float total = f(entry(0), numbers...);
-#pragma unroll
-    for (int e = 1; e < kEntries; ++e) total += f(entry(e), numbers...);
-#pragma unroll
-    for (int distance = 1; distance < Group; distance *= 2) {
-      total += __shfl_xor_sync(kAllLanes, total, distance);
-    }
-    return total;
+    return combine([](float a, float b) { return a + b; }, f, numbers...);
+  }
+
+  template <class F, class... Numbers>
+  __device__ float max(F f, Numbers... numbers) {
+    return combine([](float a, float b) { return larger(a, b); }, f, numbers...);
   }
 
   template <class F, class... Numbers>
   __device__ void emit(F f, Numbers... numbers) {
+    float shares[kEntries];
 #pragma unroll
-    for (int e = 0; e < kEntries; ++e) margin_[e] += f(entry(e), numbers...);
+    for (int e = 0; e < kEntries; ++e) {
+      shares[e] = f(entry(e), numbers...);
+      margin_[e] += S == Shares::kNone || written_ != nullptr ? shares[e] : 0;
+    }
+    if (S == Shares::kWritten && !kByFeature && written_ != nullptr) store(shares, written_);
   }
 
  private:
@@ -76,12 +86,35 @@ class Cells {
 
   static __device__ int position(int quad) { return 4 * (quad * Group + lane_number() % Group); }
 
+  template <class Combine, class F, class... Numbers>
+  __device__ float combine(Combine both, F f, Numbers... numbers) {
+    float total = f(entry(0), numbers...);
+#pragma unroll
+    for (int e = 1; e < kEntries; ++e) total = both(total, f(entry(e), numbers...));
+#pragma unroll
+    for (int distance = 1; distance < Group; distance *= 2) {
+      total = both(total, __shfl_xor_sync(kAllLanes, total, distance));
+    }
+    return total;
+  }
+
+  __device__ void store(const float (&from)[kEntries], float* line) const {
+#pragma unroll
+    for (int q = 0; q < Quads; ++q) {
+      if (position(q) >= stride_) continue;
+      *reinterpret_cast<float4*>(line + position(q)) = {from[4 * q], from[4 * q + 1],
+                                                        from[4 * q + 2], from[4 * q + 3]};
+    }
+  }
+
   // Entries past the stride stay zero.
+  template <bool ReadOnly = true>
   __device__ void load(const float* line, float (&to)[kEntries]) const {
 #pragma unroll
     for (int q = 0; q < Quads; ++q) {
       if (position(q) >= stride_) continue;
-      const float4 quad = __ldg(reinterpret_cast<const float4*>(line + position(q)));
+      const auto* from = reinterpret_cast<const float4*>(line + position(q));
+      const float4 quad = ReadOnly ? __ldg(from) : __ldcs(from);
       to[4 * q] = quad.x;
       to[4 * q + 1] = quad.y;
       to[4 * q + 2] = quad.z;
@@ -95,9 +128,14 @@ class Cells {
             component_[e],
             feature_floor_,
             sample_floor_[e],
+            static_cast<float>(position(e / 4) + e % 4),
+            stored_[e],
             kept_[e]};
   }
 
+  Settings settings_;
+  float* shares_;
+  float* written_ = nullptr;
   int stride_;
   int floor_mask_;
   const float* floors_;
@@ -109,6 +147,7 @@ class Cells {
   float other_[kEntries] = {};
   float component_[kEntries] = {};
   float sample_floor_[kEntries] = {};
+  float stored_[kEntries] = {};
   float kept_[kEntries] = {};
   float margin_[kEntries] = {};
 };

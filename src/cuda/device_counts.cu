@@ -46,14 +46,17 @@ __global__ void offset_cursors(Slabs slabs, int count, int* sizes) {
   sizes[feature + 1] = total;
 }
 
-__global__ void place_cells(Slabs slabs, const int* feature_start, Cell* transposed) {
+__global__ void place_cells(Slabs slabs, const int* feature_start, Cell* transposed,
+                            int* position) {
   int* cursors = slabs.cursors + line_offset(slabs.features, blockIdx.x);
   for (int j = slabs.first_sample[blockIdx.x]; j < slabs.first_sample[blockIdx.x + 1]; ++j) {
     const std::size_t begin = slabs.start[j];
     const std::size_t end = slabs.start[j + 1];
     for (std::size_t at = begin + threadIdx.x; at < end; at += kBlock) {
       const Cell cell = slabs.cells[at];
-      transposed[feature_start[cell.other] + cursors[cell.other]++] = {j, cell.count};
+      const int to = feature_start[cell.other] + cursors[cell.other]++;
+      transposed[to] = {j, cell.count};
+      if (position != nullptr) position[to] = static_cast<int>(at);
     }
     __syncthreads();
   }
@@ -61,7 +64,8 @@ __global__ void place_cells(Slabs slabs, const int* feature_start, Cell* transpo
 
 }  // namespace
 
-DeviceCounts::DeviceCounts(const Counts& counts, Watch& watch) {
+DeviceCounts::DeviceCounts(const Counts& counts, bool positions, Watch& watch) {
+  if (positions) features_.position = Buffer<int>(counts.non_zeros);
   upload(counts, watch);
   transpose(counts, watch);
 }
@@ -122,7 +126,8 @@ void DeviceCounts::transpose(const Counts& counts, Watch& watch) {
   feature_start.write(offsets.data(), offsets.size());
 
   features_.cells = Buffer<Cell>(counts.non_zeros);
-  launch(place_cells, count, slabs, feature_start.data(), features_.cells.data());
+  launch(place_cells, count, slabs, feature_start.data(), features_.cells.data(),
+         features_.position.data());
   features_.cut_runs(offsets.data(), counts.features);
   wait(watch);
 }

@@ -26,12 +26,14 @@ struct RunsView {
   const Cell* cells;
   const Run* runs;
   const int* first_run;  // for each line, and one past the last
+  const int* position;   // of each cell in the order by sample; null along the samples
   int count;
 };
 
 class DeviceCounts {
  public:
-  DeviceCounts(const Counts& counts, Watch& watch);
+  // Only a solver that stores S needs the positions.
+  DeviceCounts(const Counts& counts, bool positions, Watch& watch);
 
   // Bounds on the peak memory, and on the runs along one axis.
   static double bytes(const Counts& counts);
@@ -39,7 +41,7 @@ class DeviceCounts {
 
   RunsView along(Axis axis) const {
     const Lines& lines = axis == Axis::kFeatures ? features_ : samples_;
-    return {lines.cells.data(), lines.runs.data(), lines.first_run.data(),
+    return {lines.cells.data(), lines.runs.data(), lines.first_run.data(), lines.position.data(),
             static_cast<int>(lines.runs.size())};
   }
 
@@ -49,6 +51,7 @@ class DeviceCounts {
     Buffer<Cell> cells;
     Buffer<Run> runs;
     Buffer<int> first_run;
+    Buffer<int> position;
   };
 
   void upload(const Counts& counts, Watch& watch);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "core/memory.h"
 #include "cuda/backend.h"
@@ -8,10 +9,8 @@
 namespace bnmf::cuda {
 namespace {
 
-__global__ void restart_schedules(Batch batch, bool rewind) {
-  if (threadIdx.x > 0) return;
-  restart(batch.schedule());
-  if (rewind) batch.schedule().current = 0;
+__global__ void restart_schedules(Batch batch, Phase phase) {
+  if (threadIdx.x == 0) restart(batch.schedule(), phase, member_number());
 }
 
 // A slow GPU does about this many share entries in a tenth of a second.
@@ -19,127 +18,120 @@ constexpr double kBurstOperations = 2e9;
 
 double operations(const Problem& problem) {
   const Counts& counts = problem.counts;
-  return (1.0 * counts.non_zeros + counts.features + counts.samples) * stride_for(problem.rank);
+  return (1.0 * counts.non_zeros + problem.missing_by_sample.non_zeros + counts.features +
+          counts.samples) *
+         stride_for(problem.rank);
 }
 
 class CudaEngine final : public Engine {
  public:
-  CudaEngine(const Problem& problem, int device, int members, Watch& watch)
-      : scope_(device),
-        watch_(watch),
-        members_(fitting_members(problem, members)),
-        burst_(static_cast<int>(
-            std::clamp<double>(4 * kBurstOperations / operations(problem) / members_, 1, 8))),
-        counts_(problem.counts, watch),
-        batch_(
-            problem, members_,
-            std::max(counts_.along(Axis::kFeatures).count, counts_.along(Axis::kSamples).count)) {}
+  CudaEngine(const Problem& problem, Needs needs, const std::vector<RunsView>& views, Watch& watch)
+      : watch_(watch),
+        batch_(problem, needs, views),
+        burst_(static_cast<int>(std::clamp<double>(
+            4 * kBurstOperations / operations(problem) / batch_->members, 1, 8))) {}
 
-  int members() const override { return members_; }
+  int members() const override { return batch_->members; }
   int burst() const override { return burst_; }
 
-  void draw_margins(std::uint64_t seed, int first_run) override {
-    const State& s = batch_->first;
-    const auto grid = [&](const Side& side) {
-      return grid_for(line_offset(s.stride / 4, side.lines), kBlock, members_);
-    };
-    launch(restart_schedules, blocks(1), *batch_, true);
-    launch(draw_lines<Axis::kFeatures>, grid(s.features), *batch_, seed, first_run);
-    launch(draw_lines<Axis::kSamples>, grid(s.samples), *batch_, seed, first_run);
-  }
-
-  void set_margins(int member, const Margins& margins) override {
-    const State& s = batch_->first;
-    const auto write = [&](const std::vector<float>& from, const Side& side) {
-      check(cudaMemcpy2D(current(side, member), s.stride * sizeof(float), from.data(),
-                         s.rank * sizeof(float), s.rank * sizeof(float), side.lines,
-                         cudaMemcpyHostToDevice));
-    };
-    write(margins.features, s.features);
-    write(margins.samples, s.samples);
-  }
-
-  Margins margins(int member) override {
-    const State& s = batch_->first;
-    const auto read = [&](const Side& side) {
-      std::vector<float> to(line_offset(s.rank, side.lines));
-      check(cudaMemcpy2D(to.data(), s.rank * sizeof(float), current(side, member),
-                         s.stride * sizeof(float), s.rank * sizeof(float), side.lines,
-                         cudaMemcpyDeviceToHost));
-      return to;
-    };
-    return {read(s.features), read(s.samples)};
-  }
-
   void begin(const Phase& phase) override {
-    phase_ = phase;
-    launch(restart_schedules, blocks(1), *batch_, false);
+    rule_ = phase.rule;
+    launch(restart_schedules, blocks(1), *batch_, phase);
   }
 
   void sweep() override {
-    with_rule(phase_.rule, [&](auto type) {
+    with_rule(rule_, [&](auto type) {
       using R = decltype(type);
       using Weights = typename R::Weights;
       launch(weigh_lines<Weights, Axis::kFeatures>, workers(), *batch_);
       launch(weigh_components<Weights>, blocks(batch_->first.stride), *batch_);
+      if (kDrawn<Weights>) launch(normalise_features, workers(), *batch_);
       launch(weigh_lines<Weights, Axis::kSamples>, workers(), *batch_);
-      share<R::kObjective, Axis::kSamples>();
-      share<R::kObjective, Axis::kFeatures>();
+      share<R, Axis::kSamples>();
+      share<R, Axis::kFeatures>();
       launch(collect_totals, blocks(batch_->first.stride + kTallies), *batch_);
-      launch(conclude_sweep<R::kObjective>, blocks(1), *batch_, phase_);
+      launch(conclude_sweep<R::kObjective>, blocks(1), *batch_);
     });
   }
 
+  void update(Update change) override {
+    const std::size_t quads =
+        line_offset(batch_->first.stride / 4, lines_of(change, batch_->first));
+    launch(update_lines, grid_for(quads, kBlock, members()), *batch_, change);
+  }
+
   std::vector<Schedule> schedules() override {
-    wait(watch_);
-    std::vector<Schedule> host(members_);
-    check(cudaMemcpy(host.data(), batch_->schedules, host.size() * sizeof(Schedule),
-                     cudaMemcpyDeviceToHost));
+    std::vector<Schedule> host(members());
+    copy(host.data(), batch_->schedules, host.size() * sizeof(Schedule));
     return host;
   }
 
+  State state(int member) const override { return batch_->state(member); }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    wait(watch_);
+    check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+  }
+
  private:
-  // More members than fill the GPU gain nothing.
-  static int fitting_members(const Problem& problem, int wanted) {
-    const double shared = DeviceCounts::bytes(problem.counts);
-    const double each = DeviceState::member_bytes(problem);
-    require_device_memory(shared + each);
-    const double room = (device_memory_available() - shared) / (2 * each);
-    const double useful = std::min({room, kBurstOperations / operations(problem), 1024.0});
+  dim3 blocks(int count) const { return grid_for(count, 1, members()); }
+  dim3 workers() const { return grid_for(batch_->workers, kWarpsPerBlock, members()); }
+
+  template <class R, Axis A>
+  void share() {
+    share_runs(rule_, A, *batch_, batch_->most_runs);
+    launch(gather_lines<R, A>, workers(), *batch_);
+  }
+
+  Watch& watch_;
+  DeviceState batch_;
+  int burst_;
+  Rule rule_ = Rule::kPlain;
+};
+
+// Counts stay on the device from one engine to the next.
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int device, Watch& watch) : scope_(device), watch_(watch) {}
+
+  int members_for(const Problem& problem, Needs needs, int wanted) override {
+    require_host_memory(result_bytes(problem));
+    const Counts& counts = problem.counts;
+    const double uploaded = DeviceCounts::bytes(counts) +
+                            (needs.shares ? 4.0 * counts.non_zeros : 0) +
+                            8.0 * problem.missing_by_sample.non_zeros;
+    const double each = DeviceState::member_bytes(problem, needs) + uploaded;
+    if (device_memory_available() < 2 * each) resident_.clear();
+    require_device_memory(each);
+    // More members than fill the GPU gain nothing.
+    const double useful = std::min(
+        {device_memory_available() / (2 * each), kBurstOperations / operations(problem), 1024.0});
     return static_cast<int>(std::clamp<double>(useful, 1, wanted));
   }
 
-  dim3 blocks(int count) const { return grid_for(count, 1, members_); }
-  dim3 workers() const { return grid_for(batch_->workers, kWarpsPerBlock, members_); }
-
-  float* current(const Side& side, int member) const {
-    int copy = 0;
-    check(cudaMemcpy(&copy, &batch_->schedules[member].current, sizeof(copy),
-                     cudaMemcpyDeviceToHost));
-    return margin_line(side, batch_->first.stride, 2 * member + copy, 0);
+  std::unique_ptr<Engine> engine(const std::vector<const Problem*>& problems,
+                                 Needs needs) override {
+    std::vector<RunsView> views;
+    for (const Problem* problem : problems) {
+      const Counts& counts = problem->counts;
+      const auto found =
+          resident_.try_emplace({counts.start, needs.shares}, counts, needs.shares, watch_).first;
+      views.push_back(found->second.along(Axis::kFeatures));
+      views.push_back(found->second.along(Axis::kSamples));
+    }
+    return std::make_unique<CudaEngine>(*problems[0], needs, views, watch_);
   }
 
-  template <Objective O, Axis A>
-  void share() {
-    const RunsView runs = counts_.along(A);
-    share_runs(phase_.rule, A, *batch_, runs);
-    launch(gather_lines<O, A>, workers(), *batch_, runs.first_run);
-  }
-
+ private:
   DeviceScope scope_;
   Watch& watch_;
-  int members_;
-  int burst_;
-  DeviceCounts counts_;
-  DeviceState batch_;
-  Phase phase_;
+  std::map<std::pair<const int*, bool>, DeviceCounts> resident_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> make_engine(const Problem& problem, int device, int members, Watch& watch) {
-  require_host_memory(result_bytes(problem));
-  return std::make_unique<CudaEngine>(problem, device, members, watch);
+std::unique_ptr<Backend> make_backend(int device, Watch& watch) {
+  return std::make_unique<CudaBackend>(device, watch);
 }
 
 }  // namespace bnmf::cuda

@@ -9,10 +9,17 @@ namespace bnmf::cuda {
 
 struct Lanes {
   using Real = double;
+  using Word = std::uint32_t;
   static constexpr int kStep = kWarp;
 
   static __device__ int first() { return lane_number(); }
   static __device__ bool below(int k, int rank) { return k < rank; }
+  static __device__ Word numbers(int k) { return k; }
+  static __device__ bool any(bool condition) { return condition; }
+  template <class F>
+  static __device__ double each(double value, F f) {
+    return f(value, 0);
+  }
   template <class T>
   static __device__ double load(const T* from) {
     return *from;
@@ -31,14 +38,13 @@ struct Lanes {
   }
 };
 
-template <Axis A>
-__global__ void draw_lines(Batch batch, std::uint64_t seed, int first_run) {
+static __global__ void update_lines(Batch batch, Update change) {
   const State state = batch.state();
   const int quads = state.stride / 4;
   const std::size_t line = thread_number() / quads;
-  if (line >= side_of<A>(state).lines) return;
-  draw_start<A>(state, seed, first_run + member_number(), static_cast<int>(line),
-                4 * static_cast<int>(thread_number() % quads));
+  if (line >= lines_of(change, state)) return;
+  update_quad(change, state, batch.schedule(), static_cast<int>(line),
+              4 * static_cast<int>(thread_number() % quads));
 }
 
 template <class Weights, Axis A>
@@ -51,31 +57,47 @@ __global__ void weigh_lines(Batch batch) {
   }
 }
 
+static __global__ void normalise_features(Batch batch) {
+  if (batch.schedule().done) return;
+  const State state = batch.state();
+  for (std::int64_t line = warp_number(); line < state.features.lines; line += batch.workers) {
+    normalise_feature<Lanes>(state, static_cast<int>(line));
+  }
+}
+
 // Adds up each line's runs into its new margin, and tallies it.
-template <Objective O, Axis A>
-__global__ void gather_lines(Batch batch, const int* first_run) {
+template <class R, Axis A>
+__global__ void gather_lines(Batch batch) {
   if (batch.schedule().done) return;
   const State state = batch.state();
   const Side& side = side_of<A>(state);
   double* sums = batch.worker_sums(warp_number());
-  const float* margins = batch.run_margins + line_offset(state.stride, batch.run_index(0));
-  const float* scores = batch.run_scores + batch.run_index(0);
+  [[maybe_unused]] const float* margins =
+      batch.run_margins + line_offset(state.stride, batch.run_index(0));
+  [[maybe_unused]] const float* scores = batch.run_scores + batch.run_index(0);
+  const int* first_run = batch.view(A).first_run;
   double score = 0;
   for (std::int64_t at = warp_number(); at < side.lines; at += batch.workers) {
     const int line = static_cast<int>(at);
-    const int begin = first_run[line];
-    const int end = first_run[line + 1];
+    [[maybe_unused]] const int begin = first_run[line];
+    [[maybe_unused]] const int end = first_run[line + 1];
     float* next = margin_line(side, state.stride, 1 - batch.schedule().current, line);
     for (int k = lane_number(); k < state.stride; k += kWarp) {
       double total = 0;
+      if constexpr (kDrawn<typename R::Weights>) {
+        total = batch.drawn_line(A, line)[k];
+        batch.drawn_line(A, line)[k] = 0;
+      } else {
 #pragma unroll 8
-      for (int run = begin; run < end; ++run) total += margins[line_offset(state.stride, run) + k];
+        for (int run = begin; run < end; ++run)
+          total += margins[line_offset(state.stride, run) + k];
+      }
       next[k] = static_cast<float>(total);
     }
-    if constexpr (A == Axis::kSamples && O != Objective::kNone) {
+    if constexpr (A == Axis::kSamples && R::kObjective != Objective::kNone) {
       for (int run = begin + lane_number(); run < end; run += kWarp) score += scores[run];
     }
-    tally_line<Lanes, O, A>(state, batch.schedule(), line, sums);
+    finish_line<Lanes, R, A>(state, batch.schedule(), line, sums);
   }
   score = Lanes::sum(score);
   if (lane_number() == 0) sums[state.stride + kObjectiveTally] += score;
@@ -110,9 +132,9 @@ static __global__ void collect_totals(Batch batch) {
 }
 
 template <Objective O>
-__global__ void conclude_sweep(Batch batch, Phase phase) {
+__global__ void conclude_sweep(Batch batch) {
   if (threadIdx.x > 0 || batch.schedule().done) return;
-  conclude<O>(batch.state(), phase, batch.member_totals(), batch.schedule());
+  conclude<O>(batch.state(), batch.member_totals(), batch.schedule());
 }
 
 }  // namespace bnmf::cuda

@@ -1,3 +1,5 @@
+#include <type_traits>
+
 #include "cuda/batch.cuh"
 #include "cuda/cells.cuh"
 
@@ -5,43 +7,57 @@ namespace bnmf::cuda {
 namespace {
 
 template <class Sharing, int Group, int Quads, Axis A>
-__global__ void __launch_bounds__(kBlock) share(Batch batch, RunsView view) {
+__global__ void __launch_bounds__(kBlock) share(Batch batch) {
+  const RunsView view = batch.view(A);
   if (warp_number() >= view.count || batch.schedule().done) return;
-  using Walker = Cells<Group, Quads, A>;
+  using Walker = Cells<Sharing::kShares, Group, Quads, A>;
   const Run run = view.runs[warp_number()];
   const State state = batch.state();
-  const Cell* cells = view.cells + run.begin;
-  // Spare groups repeat the last cell with a count of zero.
-  const auto fetch = [&](int at) {
-    Cell cell = cells[min(at, run.size - 1)];
-    if (at >= run.size) cell.count = 0;
-    return cell;
-  };
+  Walker walker(state, settings_of(batch.schedule()), run.line);
 
-  Walker walker(state, run.line);
+  // Each step reads the next step's cell. Spare groups repeat the last with a count of zero.
+  Cell cell{};
+  int position = 0;
+  const auto fetch = [&](int at) {
+    position = run.begin + min(at, run.size - 1);
+    cell = view.cells[position];
+    if (at >= run.size) cell.count = 0;
+    if (Sharing::kShares != Shares::kNone && A == Axis::kFeatures)
+      position = view.position[position];
+  };
   const int group = lane_number() / Group;
-  Cell next = fetch(group);
+  fetch(group);
   for (int at = 0; at < run.size; at += Walker::kPerWarp) {
-    walker.take(next);
-    next = fetch(at + Walker::kPerWarp + group);
+    walker.take(cell, position, at + group < run.size);
+    fetch(at + Walker::kPerWarp + group);
     Sharing::share(walker);
   }
   const std::size_t index = batch.run_index(warp_number());
   walker.finish(batch.run_margins + line_offset(state.stride, index), batch.run_scores + index);
 }
 
+template <class Sharing, Axis A>
+void launch_share(const Batch& batch, int runs) {
+  with_shape(batch.first.stride, [&](auto group, auto quads) {
+    launch(share<Sharing, decltype(group)::value, decltype(quads)::value, A>,
+           grid_for(runs, kWarpsPerBlock, batch.members), batch);
+  });
+}
+
 }  // namespace
 
-void share_runs(Rule rule, Axis axis, const Batch& batch, const RunsView& runs) {
+void share_runs(Rule rule, Axis axis, const Batch& batch, int runs) {
   with_rule(rule, [&](auto type) {
-    with_shape(batch.first.stride, [&](auto group, auto quads) {
-      using Sharing = typename decltype(type)::Sharing;
-      constexpr int kGroup = decltype(group)::value;
-      constexpr int kQuads = decltype(quads)::value;
-      launch(axis == Axis::kFeatures ? share<Sharing, kGroup, kQuads, Axis::kFeatures>
-                                     : share<Sharing, kGroup, kQuads, Axis::kSamples>,
-             grid_for(runs.count, kWarpsPerBlock, batch.members), batch, runs);
-    });
+    using Sharing = typename decltype(type)::Sharing;
+    // What the samples' pass has written, the features' pass only adds up.
+    using Second = std::conditional_t<Sharing::kShares == Shares::kWritten, AsStored, Sharing>;
+    if constexpr (std::is_same_v<Sharing, Multinomial>) {
+      if (axis == Axis::kSamples) draw_runs(batch, runs);
+    } else if (axis == Axis::kSamples) {
+      launch_share<Sharing, Axis::kSamples>(batch, runs);
+    } else {
+      launch_share<Second, Axis::kFeatures>(batch, runs);
+    }
   });
 }
 

@@ -6,25 +6,42 @@
 
 namespace bnmf {
 
-struct PhiloxBlock {
-  std::uint32_t word[4];
+// A Word is 32 bits, or a vector of such.
+template <class Word>
+struct PhiloxWords {
+  Word word[4];
 };
+using PhiloxBlock = PhiloxWords<std::uint32_t>;
 
-BNMF_INLINE PhiloxBlock philox(std::uint64_t seed, std::uint64_t subsequence, std::uint64_t block) {
-  using Word = std::uint32_t;
-  Word key0 = static_cast<Word>(seed);
-  Word key1 = static_cast<Word>(seed >> 32);
-  PhiloxBlock c{{static_cast<Word>(block), static_cast<Word>(block >> 32),
-                 static_cast<Word>(subsequence), static_cast<Word>(subsequence >> 32)}};
+BNMF_INLINE void multiply_wide(std::uint32_t a, std::uint32_t b, std::uint32_t& high,
+                               std::uint32_t& low) {
+  const std::uint64_t product = std::uint64_t{a} * b;
+  high = static_cast<std::uint32_t>(product >> 32);
+  low = static_cast<std::uint32_t>(product);
+}
+
+template <class Word>
+BNMF_INLINE PhiloxWords<Word> philox(std::uint64_t seed, std::uint64_t subsequence, Word block_low,
+                                     Word block_high) {
+  auto key0 = static_cast<std::uint32_t>(seed);
+  auto key1 = static_cast<std::uint32_t>(seed >> 32);
+  PhiloxWords<Word> c{{block_low, block_high, Word(static_cast<std::uint32_t>(subsequence)),
+                       Word(static_cast<std::uint32_t>(subsequence >> 32))}};
+  BNMF_UNROLL
   for (int round = 0; round < 10; ++round) {
-    const std::uint64_t first = std::uint64_t{0xD2511F53} * c.word[0];
-    const std::uint64_t second = std::uint64_t{0xCD9E8D57} * c.word[2];
-    c = {{static_cast<Word>(second >> 32) ^ c.word[1] ^ key0, static_cast<Word>(second),
-          static_cast<Word>(first >> 32) ^ c.word[3] ^ key1, static_cast<Word>(first)}};
+    PhiloxWords<Word> m;
+    multiply_wide(c.word[2], 0xCD9E8D57U, m.word[0], m.word[1]);
+    multiply_wide(c.word[0], 0xD2511F53U, m.word[2], m.word[3]);
+    c = {{m.word[0] ^ c.word[1] ^ key0, m.word[1], m.word[2] ^ c.word[3] ^ key1, m.word[3]}};
     key0 += 0x9E3779B9;
     key1 += 0xBB67AE85;
   }
   return c;
+}
+
+BNMF_INLINE PhiloxBlock philox(std::uint64_t seed, std::uint64_t subsequence, std::uint64_t block) {
+  return philox(seed, subsequence, static_cast<std::uint32_t>(block),
+                static_cast<std::uint32_t>(block >> 32));
 }
 
 // Strictly between 0 and 1.
@@ -39,6 +56,15 @@ enum class Purpose : std::uint64_t {
   kSimulatedSamples,
   kSimulatedCounts,
   kLanczos,
+  kShareStart,
+  kTokenOrder,
+  kEvidence,
+  kFeatureDraw,
+  kSampleDraw,
+  kSizeDraw,
+  kShareDraw,
+  kMissingDraw,
+  kFolds,
 };
 
 // The subsequence for one run (below 2^20) and one of its steps (below 2^36).

@@ -13,6 +13,14 @@
 #define BNMF_INLINE inline __attribute__((always_inline))
 #endif
 
+#ifdef __CUDA_ARCH__
+#define BNMF_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define BNMF_UNROLL
+#else
+#define BNMF_UNROLL _Pragma("GCC unroll 16")
+#endif
+
 namespace bnmf {
 
 template <class T>
@@ -24,6 +32,11 @@ BNMF_INLINE double larger(double a, double b) { return a > b ? a : b; }
 BNMF_INLINE double smaller(double a, double b) { return a < b ? a : b; }
 BNMF_INLINE double logarithm(double x) { return ::log(x); }
 BNMF_INLINE double exponential(double x) { return ::exp(x); }
+BNMF_INLINE double quotient(double a, double b) { return a / b; }
+BNMF_INLINE double root(double x) { return ::sqrt(x); }
+BNMF_INLINE double round_down(double x) { return ::floor(x); }
+BNMF_INLINE float round_down(float x) { return ::floorf(x); }
+BNMF_INLINE float exponential(float x) { return ::expf(x); }
 
 #ifdef __CUDA_ARCH__
 BNMF_INLINE float larger(float a, float b) { return fmaxf(a, b); }

@@ -1,6 +1,9 @@
 // A rule is one kind of sweep: its weights, its way of sharing, and its objective.
 #pragma once
 
+#include "math/ascent.h"
+#include "math/gradient.h"
+#include "math/multinomial.h"
 #include "math/sharing.h"
 #include "math/weights.h"
 
@@ -8,7 +11,7 @@ namespace bnmf {
 
 enum class Objective { kNone, kLikelihood, kBound };
 
-template <class W, class S, Objective O>
+template <class W, class S, Objective O = Objective::kNone>
 struct RuleOf {
   using Weights = W;
   using Sharing = S;
@@ -21,6 +24,14 @@ enum class Rule {
   kVb,
   kEm,
   kScoreMeans,  // kPlain, and the log-likelihood at the posterior means
+  kGibbs,
+  kRelaxed,
+  kMode,
+  kStored,
+  kMultiplicative,
+  kAdditive,
+  kFactored,
+  kGradientSums,
 };
 
 // Calls `use` with a value of the rule's type.
@@ -28,15 +39,31 @@ template <class Use>
 inline __attribute__((always_inline)) void with_rule(Rule rule, Use use) {
   switch (rule) {
     case Rule::kPlain:
-      return use(RuleOf<PosteriorMeans, Proportional<false>, Objective::kNone>{});
+      return use(RuleOf<PosteriorMeans, Proportional<false>>{});
     case Rule::kCollapsed:
-      return use(RuleOf<PosteriorMeans, LeaveOneOut, Objective::kNone>{});
+      return use(RuleOf<PosteriorMeans, LeaveOneOut>{});
     case Rule::kVb:
       return use(RuleOf<GeometricMeans, Proportional<true>, Objective::kBound>{});
     case Rule::kEm:
       return use(RuleOf<Frequencies, Proportional<true>, Objective::kLikelihood>{});
     case Rule::kScoreMeans:
       return use(RuleOf<PosteriorMeans, Proportional<true>, Objective::kLikelihood>{});
+    case Rule::kGibbs:
+      return use(RuleOf<Draws, Multinomial>{});
+    case Rule::kRelaxed:
+      return use(RuleOf<GeometricMeans, Relaxed>{});
+    case Rule::kMode:
+      return use(RuleOf<GeometricMeans, Mode>{});
+    case Rule::kStored:
+      return use(RuleOf<Digammas, AsStored>{});
+    case Rule::kMultiplicative:
+      return use(RuleOf<Digammas, Multiplicative>{});
+    case Rule::kAdditive:
+      return use(RuleOf<Digammas, Additive>{});
+    case Rule::kFactored:
+      return use(RuleOf<Factors, Factored>{});
+    case Rule::kGradientSums:
+      return use(RuleOf<Digammas, GradientSums>{});
   }
 }
 

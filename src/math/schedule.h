@@ -1,6 +1,7 @@
 // Momentum and stopping. A GPU runs this itself, so that no sweep waits for the host.
 #pragma once
 
+#include "math/philox.h"
 #include "math/rules.h"
 
 namespace bnmf {
@@ -11,8 +12,11 @@ struct Phase {
   int max_sweeps = 1;
   double tol = 0;  // stop when `moved` falls below this
   bool momentum = false;
+  bool dry = false;   // leave the current margins as they are
   double offset = 0;  // the terms of the objective that no sweep changes
-  bool dry = false;   // only score the margins, and leave them as they are
+  std::uint64_t seed = 0;
+  int run = 0;  // of the first member; with the seed, it fixes every draw
+  Settings settings = {};
 };
 
 struct Step {
@@ -24,6 +28,7 @@ struct Step {
 constexpr int kRecentSteps = 16;
 
 struct Schedule {
+  Phase phase;
   int current = 0;  // which of the two copies of the margins holds the result
   int sweeps = 0;
   int streak = 0;       // sweeps since momentum last restarted
@@ -34,14 +39,29 @@ struct Schedule {
   Step recent[kRecentSteps] = {};  // sweep s is at s % kRecentSteps
 };
 
-BNMF_INLINE void restart(Schedule& schedule) {
+BNMF_INLINE void restart(Schedule& schedule, const Phase& phase, int member) {
   const int current = schedule.current;
   schedule = Schedule{};
   schedule.current = current;
+  schedule.phase = phase;
+  schedule.phase.run += member;
+}
+
+// The Philox subsequence for one purpose in the coming sweep.
+BNMF_INLINE std::uint64_t subsequence(Purpose purpose, const Schedule& schedule) {
+  return subsequence(purpose, schedule.phase.run, schedule.sweeps);
+}
+
+// The coming sweep's settings. A fixed rate decays.
+BNMF_INLINE Settings settings_of(const Schedule& schedule) {
+  Settings settings = schedule.phase.settings;
+  if (settings.rate > 0) settings.rate /= ::powf(static_cast<float>(schedule.sweeps + 1), 0.55F);
+  return settings;
 }
 
 // Keeps or discards the sweep that has just ended, and plans the next.
-BNMF_INLINE void judge(Schedule& s, const Phase& phase, double objective, double moved) {
+BNMF_INLINE void judge(Schedule& s, double objective, double moved) {
+  const Phase& phase = s.phase;
   constexpr double kMaxMomentum = 0.9;
   constexpr int kFullStreak = 20;
   constexpr double kRounding = 1e-6;

@@ -3,8 +3,11 @@
 //
 //   cells.count()           the counts
 //   cells.sum(f, a...)      for each cell, the sum over the components of f(entry, a...)
+//   cells.max(f, a...)      the same for the largest
+//   cells.any(a)            whether `a` is positive for any cell with a count
 //   cells.emit(f, a...)     adds f(entry, a...), the share, to both margins
 //   cells.score(value)      adds to the objective
+//   cells.settings()        the Settings below
 //
 // where each `a` is a number per cell, and `entry` is the struct below.
 #pragma once
@@ -20,14 +23,34 @@ struct Entry {
   Real component;      // 1 / (A + T)
   Real feature_floor;  // alpha
   Real sample_floor;   // beta / (A + T)
+  Real number;         // k
+  Real stored;         // S, if the rule has it
   Real& kept;          // the rule's own, from one step to the next
+};
+
+struct Settings {
+  int rank;
+  float shift;  // added to both parts of the gradient
+  float rate;   // of additive steps; zero for 1 / X
+  bool exact_digamma;
+  bool denominator;
+};
+
+enum class Shares {
+  kNone,     // only margins are kept
+  kRead,     // the rule reads S
+  kWritten,  // and what it emits is the new S
+};
+
+template <Shares S = Shares::kNone, bool Light = false>
+struct SharingTraits {
+  static constexpr Shares kShares = S;
+  static constexpr bool kLight = Light;  // so little arithmetic that unrolling it fully pays
 };
 
 // In proportion to the weights. With `Scored`, the objective gains X log Z.
 template <bool Scored>
-struct Proportional {
-  static constexpr bool kScored = Scored;
-
+struct Proportional : SharingTraits<Shares::kNone, true> {
   template <class Cells>
   static BNMF_INLINE void share(Cells& cells) {
     const auto total = cells.sum([](auto e) { return e.feature * e.sample; });
@@ -38,9 +61,7 @@ struct Proportional {
 };
 
 // Estimates one token's own share, takes it out of the margins, and shares again.
-struct LeaveOneOut {
-  static constexpr bool kScored = false;
-
+struct LeaveOneOut : SharingTraits<Shares::kNone, true> {
   template <class Cells>
   static BNMF_INLINE void share(Cells& cells) {
     using Real = typename Cells::Real;

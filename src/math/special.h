@@ -34,4 +34,23 @@ BNMF_INLINE Real log_gamma(Real x) {
   return (z - 0.5) * logarithm(z) - z + kHalfLogTwoPi + series - logarithm(steps);
 }
 
+// digamma(1 + s) for s >= 0 in single precision, to 3e-6: two steps up, then the series about
+// the midpoint z = s + 5/2, which converges faster than the usual one.
+template <class Real>
+BNMF_INLINE Real fast_digamma1p(Real s) {
+  const Real z = s + 2.5F;
+  const Real r = quotient(Real(1.0F), z * z);
+  const Real series = r * (1.0F / 24 - r * (7.0F / 960 - r * (31.0F / 8064)));
+  return logarithm(z) + series - quotient(s + s + 3.0F, (s + 1.0F) * (s + 2.0F));
+}
+
+// The same through the double-precision function. A GPU calls it, to spare its registers.
+#ifdef __CUDA_ARCH__
+inline __device__ __noinline__ float exact_digamma1p(float s) {
+#else
+BNMF_INLINE float exact_digamma1p(float s) {
+#endif
+  return static_cast<float>(digamma(1.0 + s));
+}
+
 }  // namespace bnmf

@@ -8,23 +8,40 @@ namespace bnmf {
 
 enum class Axis { kFeatures, kSamples };
 
+// The unobserved cells of each line. `start` is null if the matrix has none.
+struct Missing {
+  const int* start;
+  const int* other;
+};
+
 struct Side {
   int lines;
   float* margins;        // two copies: see Schedule::current
   float* weights;        // what the next sweep reads
-  double* shifts;        // the log of the factor by which each line of weights was divided
-  const double* totals;  // each line's tokens
+  double* shifts;        // the log of the factor that turns a line's weights into expected counts
+  const double* totals;  // each line's observed tokens
+  double* extra;         // lines for a solver's own use, if it asked for them
+  Missing missing;
 };
 
 struct State {
   int rank;
   int stride;
+  int cells;
   Side features;
   Side samples;
+  float* shares;  // S, a line for each non-zero, if the solver asked for it
+  int known;      // the first `known` components are fixed
+  float* fixed;   // their W, a line for each feature
+
   const double* alpha;
   const double* beta;  // a line
   double alpha_sum;
+  double beta_sum;
+  double shape;
+  double rate;
   double tokens;
+
   double* component;           // a line: Weights::component()
   float* component_float;      // the same
   float* sample_floor;         // a line: beta times `component`
@@ -33,7 +50,7 @@ struct State {
 };
 
 // Each worker adds into `stride` component totals, followed by these.
-enum Tally { kObjectiveTally, kMovedTally, kTallies = 8 };
+enum Tally { kObjectiveTally, kMovedTally, kMassTally, kTallies = 8 };
 
 template <Axis A>
 BNMF_INLINE const Side& side_of(const State& state) {
@@ -41,6 +58,11 @@ BNMF_INLINE const Side& side_of(const State& state) {
 }
 
 BNMF_INLINE std::size_t line_offset(int stride, std::size_t line) { return line * stride; }
+
+// A batch of cells may read this far past the last line of S.
+BNMF_INLINE std::size_t share_entries(const State& state) {
+  return line_offset(state.stride, state.cells + std::size_t{32});
+}
 
 BNMF_INLINE float* margin_line(const Side& side, int stride, int copy, int line) {
   return side.margins + line_offset(stride, static_cast<std::size_t>(copy) * side.lines + line);

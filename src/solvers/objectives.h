@@ -6,9 +6,6 @@
 
 namespace bnmf {
 
-// The log probability of the sample totals times their factorials, with the sizes integrated out.
-double size_terms(const Problem& problem);
-
 // What to add to the sums of a sweep by `rule` to get its objective.
 double objective_offset(const Problem& problem, Rule rule);
 

@@ -5,10 +5,9 @@
 
 namespace bnmf {
 
-std::unique_ptr<Engine> make_engine(const Problem& problem, Placement placement, int members,
-                                    Watch& watch) {
-  return placement.gpu < 0 ? cpu::make_engine(problem, placement.threads, watch)
-                           : cuda::make_engine(problem, placement.gpu, members, watch);
+std::unique_ptr<Backend> make_backend(Placement placement, Watch& watch) {
+  return placement.gpu < 0 ? cpu::make_backend(placement.threads, watch)
+                           : cuda::make_backend(placement.gpu, watch);
 }
 
 }  // namespace bnmf

@@ -13,8 +13,6 @@ struct Placement {
   int threads = 1;
 };
 
-// An engine with at most `members` members. The problem must outlive it.
-std::unique_ptr<Engine> make_engine(const Problem& problem, Placement placement, int members,
-                                    Watch& watch);
+std::unique_ptr<Backend> make_backend(Placement placement, Watch& watch);
 
 }  // namespace bnmf

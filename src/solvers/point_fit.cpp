@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "solvers/objectives.h"
+#include "solvers/transfer.h"
 
 namespace bnmf {
 namespace {
@@ -15,18 +16,20 @@ Phase with_offset(Phase phase, const Problem& problem) {
 
 void start_runs(Engine& engine, const FitPlan& plan, int first_run, Watch& watch) {
   const bool given = plan.start && first_run == 0;
-  if (!given || engine.members() > 1) {
-    engine.draw_margins(plan.seed, first_run);
-    run_phase(engine, {Rule::kPlain}, watch);
+  if (!given || engine.members() > 1) start_at_random(engine, plan.seed, first_run, watch);
+  const auto give = [&] { write_margins(engine, 0, engine.schedules()[0], *plan.start); };
+  if (given && plan.rough_start) give();
+  if (!given || plan.rough_start || engine.members() > 1) {
     run_phase(engine, {Rule::kCollapsed, plan.warm_up, plan.phase.tol, plan.phase.momentum}, watch);
   }
-  if (given) engine.set_margins(0, *plan.start);
+  if (given && !plan.rough_start) give();
 }
 
 }  // namespace
 
 PointFit fit_point(const Problem& problem, const FitPlan& plan, Placement placement, Watch& watch) {
-  const std::unique_ptr<Engine> engine = make_engine(problem, placement, plan.restarts, watch);
+  const std::unique_ptr<Backend> backend = make_backend(placement, watch);
+  const std::unique_ptr<Engine> engine = backend->engine_for(problem, {}, plan.restarts);
   const Rule rule = plan.phase.rule;
   const Phase fitting = with_offset(plan.phase, problem);
   Phase scoring = with_offset({rule == Rule::kEm ? Rule::kEm : Rule::kScoreMeans}, problem);
@@ -38,14 +41,17 @@ PointFit fit_point(const Problem& problem, const FitPlan& plan, Placement placem
     std::vector<Trace> traces = run_phase(*engine, fitting, watch);
     const std::vector<Trace> scored = run_phase(*engine, scoring, watch);
 
+    const std::vector<Schedule> schedules = engine->schedules();
     const int runs = std::min(engine->members(), plan.restarts - first_run);
     for (int member = 0; member < runs; ++member) {
       best.scores.push_back((rule == Rule::kVb ? traces : scored)[member].steps.back().objective);
+      if (first_run + member < plan.kept_runs)
+        best.runs.push_back(read_margins(*engine, member, schedules[member]).features);
     }
     const auto top = std::max_element(best.scores.begin(), best.scores.end());
     const int member = static_cast<int>(top - best.scores.begin()) - first_run;
     if (member < 0) continue;
-    best.margins = engine->margins(member);
+    best.margins = read_margins(*engine, member, schedules[member]);
     best.trace = std::move(traces[member]);
     best.log_likelihood = scored[member].steps.back().objective;
   }

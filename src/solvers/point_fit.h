@@ -14,7 +14,9 @@ struct FitPlan {
   int warm_up = 0;  // sweeps of `collapsed` before the phase
   int restarts = 1;
   std::uint64_t seed = 0;
-  std::optional<Margins> start;  // in place of the first run's random start and warm-up
+  std::optional<Margins> start;  // in place of the first run's random start
+  bool rough_start = false;      // whether that still needs the warm-up
+  int kept_runs = 0;
 };
 
 struct PointFit {
@@ -22,6 +24,7 @@ struct PointFit {
   Trace trace;
   double log_likelihood = 0;
   std::vector<double> scores;  // of every run: the bound for `vb`, otherwise the log-likelihood
+  std::vector<std::vector<float>> runs;  // N of the first `kept_runs` runs
 };
 
 // The run with the best score.

@@ -28,4 +28,22 @@ std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch) {
   return traces;
 }
 
+void update_both(Engine& engine, Action action) {
+  engine.update({action, Axis::kFeatures});
+  engine.update({action, Axis::kSamples});
+}
+
+void draw_margins(Engine& engine, std::uint64_t seed, int first_run) {
+  Phase phase;
+  phase.seed = seed;
+  phase.run = first_run;
+  engine.begin(phase);
+  update_both(engine, Action::kDrawMargins);
+}
+
+void start_at_random(Engine& engine, std::uint64_t seed, int first_run, Watch& watch) {
+  draw_margins(engine, seed, first_run);
+  run_phase(engine, {Rule::kPlain}, watch);
+}
+
 }  // namespace bnmf

@@ -59,7 +59,7 @@ twin_vb <- function(x, s, prior) {
 
 twin_em <- function(x, s, prior) {
   out <- twin_share(x, ncol(s$n), function(k) outer(s$n[, k], s$m[k, ]) / sum(s$n[, k]))
-  out$objective <- twin_log_lik(x, sweep(out$total, 2, colSums(x) / colSums(s$m), `*`))
+  out$objective <- twin_log_lik(x, out$total)
   out
 }
 

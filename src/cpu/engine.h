@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/engine.h"
+#include "core/watch.h"
+
+namespace bnmf::cpu {
+
+// The stride of the kernels that serve this rank.
+int stride_for(int rank);
+
+// One member, whose sweeps are spread over the threads.
+std::unique_ptr<Engine> make_engine(const Problem& problem, Needs needs, int threads, Watch& watch);
+
+// Many members, each on one thread at a time.
+std::unique_ptr<Engine> make_team(const std::vector<const Problem*>& problems, Needs needs,
+                                  int threads, Watch& watch);
+
+}  // namespace bnmf::cpu

@@ -1,0 +1,102 @@
+// The weights of a Gibbs sweep: W ~ Dirichlet(alpha + N), H ~ Dirichlet(beta + M) and
+// L ~ Gamma(a + n, b + 1), from gamma draws that are kept in logs.
+#pragma once
+
+#include "math/random.h"
+#include "math/weigh.h"
+
+namespace bnmf {
+
+// sin(x) for |x| <= pi / 2, to 1e-13.
+template <class Real>
+BNMF_INLINE Real sine(Real x) {
+  Real series = 1.0;
+  BNMF_UNROLL
+  for (int n = 16; n > 0; n -= 2) series = 1.0 - series * (x * x * (1.0 / (n * (n + 1))));
+  return series * x;
+}
+
+// The logs of Gamma(shape) draws for entries k onwards of a line (Marsaglia and Tsang 2000). Unlike
+// log_gamma_draw(), an attempt takes exactly one Philox block and no branch, so it fills vectors.
+template <class Lanes, class Real>
+BNMF_INLINE Real log_gamma_lanes(Real shape, std::uint64_t seed, std::uint64_t stream, int line,
+                                 int k) {
+  constexpr double kPi = 3.14159265358979323846;
+  constexpr double kPending = 1e300;
+  const auto boosted = shape < 1.0;
+  const Real d = choose(boosted, shape + 1.0, shape) - 1.0 / 3;
+  const Real c = 1.0 / root(d * 9.0);
+  Real result = kPending;
+  for (int attempt = 0; Lanes::any(result > kPending / 2); ++attempt) {
+    const auto block =
+        philox(seed, stream, typename Lanes::Word(line), Lanes::numbers(k + (attempt << 16)));
+    const auto uniform = [&](int word) { return open_uniform(block.word[word]); };
+    const Real x = root(logarithm(uniform(0)) * -2.0) * sine((uniform(1) - 0.5) * kPi);
+    const Real t = larger(c * x + 1.0, Real(1e-100));  // which is rejected
+    const Real log_v = logarithm(t) * 3.0;
+    const auto accepted = logarithm(uniform(2)) < x * x * 0.5 + d * (1.0 - t * t * t + log_v);
+    const Real boost = choose(boosted, logarithm(uniform(3)) / shape, Real(0.0));
+    result = choose(result > kPending / 2, choose(accepted, log_v + boost, result), result);
+  }
+  return result + logarithm(d);
+}
+
+template <class Lanes, Axis A>
+BNMF_INLINE typename Lanes::Real draw_entries(const State& state, const Schedule& schedule,
+                                              int line, int k) {
+  const Purpose purpose = A == Axis::kFeatures ? Purpose::kFeatureDraw : Purpose::kSampleDraw;
+  const float* margin = margin_line(side_of<A>(state), state.stride, schedule.current, line);
+  return log_gamma_lanes<Lanes>(
+      smoothed(prior_at<Lanes, A>(state, line, k), Lanes::load(margin + k)), schedule.phase.seed,
+      subsequence(purpose, schedule), line, k);
+}
+
+// Leaves a feature's log draws in its weights, and adds the draws to the component totals.
+template <class Lanes>
+BNMF_INLINE void draw_feature(const State& state, const Schedule& schedule, int i, double* sums) {
+  using Real = typename Lanes::Real;
+  float* weights = state.features.weights + line_offset(state.stride, i);
+  for (int k = Lanes::first(); k < state.stride; k += Lanes::kStep) {
+    const Real draw = state.known == state.rank
+                          ? Real(0.0)
+                          : draw_entries<Lanes, Axis::kFeatures>(state, schedule, i, k);
+    Lanes::store(weights + k, draw);
+    Lanes::store(sums + k, Lanes::load(sums + k) + exponential(larger(draw, Real(-700.0))));
+  }
+}
+
+// Divides those draws by the totals. An empty component's total can be too small for float, so it
+// cannot wait for the samples' weights as under the other rules.
+template <class Lanes>
+BNMF_INLINE void normalise_feature(const State& state, int i) {
+  float* weights = state.features.weights + line_offset(state.stride, i);
+  const double shift = fill_weights<Lanes, Draws>(state, weights, [&](int k) {
+    return with_known<Lanes, Draws>(state, i, k,
+                                    Lanes::load(weights + k) + Lanes::load(state.component + k));
+  });
+  if (Lanes::first() == 0) state.features.shifts[i] = shift;
+}
+
+// H is the line's weights over their sum, and L is that sum times exp(shift).
+template <class Lanes>
+BNMF_INLINE void draw_sample(const State& state, const Schedule& schedule, int j) {
+  using Real = typename Lanes::Real;
+  float* weights = state.samples.weights + line_offset(state.stride, j);
+  fill_weights<Lanes, Draws>(state, weights, [&](int k) {
+    return draw_entries<Lanes, Axis::kSamples>(state, schedule, j, k);
+  });
+  const float* margin = margin_line(state.samples, state.stride, schedule.current, j);
+  Real total = 0.0;
+  Real mass = 0.0;
+  for (int k = Lanes::first(); k < state.stride; k += Lanes::kStep) {
+    total = total + Lanes::load(weights + k);
+    mass = mass + Lanes::load(margin + k);
+  }
+  const double divisor = Lanes::sum(total) * (state.rate + 1);
+  const double shape = state.shape + Lanes::sum(mass);
+  if (Lanes::first() != 0) return;
+  Stream stream(schedule.phase.seed, subsequence(Purpose::kSizeDraw, schedule), j);
+  state.samples.shifts[j] = log_gamma_draw(stream, shape) - logarithm(divisor);
+}
+
+}  // namespace bnmf
