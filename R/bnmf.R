@@ -8,26 +8,45 @@
 #' * `"vb"` is mean-field variational Bayes. Its objective is a lower bound on the log evidence.
 #' * `"em"` is maximum likelihood, which is NMF under the Kullback-Leibler divergence. Its objective
 #'   is the Poisson log-likelihood. The prior affects only its start.
+#' * `"gibbs"` samples the posterior, for [credible_intervals()] and [presence()]. It needs whole
+#'   counts, and a prior `w` that sums to at least 0.05. Every chain starts from the same
+#'   `"collapsed"` fit, so the draws describe the uncertainty about that solution; `restarts` shows
+#'   whether there are others. It warns if the chains disagree, and if the counts vary more than
+#'   Poisson counts would, which makes intervals too narrow.
+#'
+#' @section Missing cells:
+#' A cell that is `NA` was not observed. It is not taken for a zero, and [fitted()] predicts it.
+#' Each such cell costs about as much as a few non-zeros.
 #'
 #' @inheritParams common-arguments
-#' @param rank The number of components, from 1 to 1,024.
+#' @param rank The number of components, from 1 to 1,024, counting the known ones. Without it,
+#'   `start` or `known` gives the rank, or else [select_rank()] chooses it.
 #' @param method See below.
 #' @param prior From [bnmf_prior()].
+#' @param known Components to hold fixed, such as a catalogue of signatures: a matrix of features by
+#'   components. Its columns are scaled to sum to one. Features are matched by name, or by position
+#'   if either side has no names.
 #' @param start `NULL` starts at random, and gives `"vb"` and `"em"` a short `"collapsed"` fit
-#'   first. `"random"` leaves that out. A fit of the same size and rank is continued.
+#'   first. `"random"` leaves that out. `"spectral"` starts from the singular vectors of
+#'   [count_spectrum()]. A fit of the same samples and rank is continued.
 #' @param restarts How many runs to make. The one with the highest log-likelihood is kept; under
-#'   `"vb"`, the one with the highest bound. A fit given as `start` starts the first run only.
+#'   `"vb"`, the one with the highest bound. A `start` applies to the first run only.
+#'   [summary()][summary.bnmf_fit] then says how stable each component is.
 #' @param control From [bnmf_control()].
-#' @return A `bnmf_fit`: a list that does not hold `x`. Components are ordered by weight.
+#' @return A `bnmf_fit`: a list that does not hold `x`. Components are ordered by weight, after the
+#'   known ones.
 #'
 #'   * `w`: features by components. Columns sum to one.
 #'   * `h`: components by samples. Columns sum to one.
 #'   * `size`: each sample's expected total.
-#'   * `tokens`, `totals`: the counts that fell to each component, and to each sample.
+#'   * `tokens`, `totals`: the counts that fell to each component, and to each sample, with
+#'     those expected in missing cells. `cells` is the number observed.
 #'   * `trace`: a data frame with a row per sweep: the share of tokens that `moved`, the `objective`
-#'     (`NA` for `"collapsed"`), and whether the sweep was `discarded` because momentum overshot.
+#'     (of `"vb"` and `"em"`), and whether it was `discarded` because momentum overshot.
 #'   * `converged`, `log_lik`, and `scores`, by which the runs were compared.
-#'   * `method`, `prior`, `device`, `threads`, `seed` and `format_version`.
+#'   * `method`, `prior`, `known` (how many), `device`, `threads`, `seed` and `format_version`.
+#'   * `stability` after restarts, and `selection` if the rank was chosen.
+#'   * Under `"gibbs"`: `draws`, `diagnostics` and `dispersion`; see [credible_intervals()].
 #'
 #'   `w`, `h` and `size` are posterior means, except under `"em"`.
 #' @references
@@ -43,54 +62,68 @@
 #' fit
 #' top_features(fit, n = 3)
 #' @export
-bnmf <- function(x, rank, method = c("collapsed", "vb", "em"), prior = bnmf_prior(), ...,
-                 start = NULL, restarts = 1, samples_in = c("columns", "rows"), seed = NULL,
-                 device = "auto", threads = NULL, control = bnmf_control()) {
+bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = bnmf_prior(),
+                 known = NULL, start = NULL, restarts = 1, ..., samples_in = c("columns", "rows"),
+                 seed = NULL, device = "auto", threads = NULL, control = bnmf_control()) {
   check_dots_empty(...)
-  rank <- check_rank(rank)
+  given <- if (!missing(rank)) check_rank(rank)
   method <- check_choice(method)
   restarts <- check_restarts(restarts)
   control <- resolve_control(control)
   device <- check_device(device)
   threads <- resolve_threads(threads)
-  data <- prepare_counts(x, samples_in, threads)
+  check_start(start)
+  data <- prepare_counts(
+    x, samples_in, threads, fractions_remedy(method, is.null(c(given, known)) && !is.list(start)),
+    unobserved = "allow"
+  )
   require_tokens(data)
 
   job <- list(
-    data = data, rank = rank, method = method, restarts = restarts, control = control,
-    prior = resolve_prior(prior, dim(data$x), rank, data$tokens),
-    start = start_margins(start, data$x, rank),
-    warm_up = if (method == "collapsed" || identical(start, "random")) 0 else control$start_sweeps,
-    seed = resolve_seed(seed), threads = threads
+    data = data, known = resolve_known(known, data$x, threads), method = method, prior = prior,
+    restarts = restarts, control = control, seed = resolve_seed(seed), threads = threads
   )
-  result <- run_point_fit(job, device)
-  if (!result$converged && control$tol > 0) {
-    warn(
-      "convergence", "The fit had not converged after {control$max_sweeps} sweep{?s}.",
-      "Continue it with {.code start = fit}, or raise {.arg max_sweeps} in {.fn bnmf_control}."
-    )
-  }
-  new_fit(result, job)
+  rank <- given %||% if (is.list(start)) ncol(start$w) else ncol(job$known)
+  selection <- if (is.null(rank)) choose_rank(job, device)
+  job <- with_rank(job, rank %||% selection$best)
+  report_unexplained(job)
+  job <- c(job, plan_start(start, job, device))
+  fit <- if (method == "gibbs") fit_gibbs(job, device) else fit_point(job, device)
+  fit$selection <- selection
+  fit
 }
 
-check_restarts <- function(restarts) check_whole(restarts, 1, 1e6)
+fractions_remedy <- function(method, selecting) {
+  if (method == "gibbs") return('Round them, or use {.code method = "collapsed"}.')
+  if (selecting) "Round them, or give a {.arg rank} so that none has to be chosen." else "warn"
+}
+
+with_rank <- function(job, rank) {
+  known <- count_known(job$known)
+  if (rank < known) {
+    abort("argument", "A rank counts the {known} known components too, so it cannot be {rank}.")
+  }
+  job$rank <- rank
+  job$prior <- resolve_prior(job$prior, dim(job$data$x), rank, job$data$tokens, known)
+  job
+}
 
 run_point_fit <- function(job, device) {
-  sweeps <- if (job$control$tol > 0) min(job$control$max_sweeps, 120) else job$control$max_sweeps
-  seconds <- sweep_seconds(job$data$x, job$rank, sweeps * job$restarts, job$threads)
+  sweeps <- if (job$control$tol > 0) min(job$control$max_sweeps, 150) else job$control$max_sweeps
+  seconds <- sweep_seconds(job$data$x, job$rank, sweeps * job$restarts, job$threads, job$restarts)
   on_device(device, seconds, function(gpu) native("point_fit", c(job, gpu = gpu), "Sweeps"))
 }
 
-# The margins of a fit to continue from, or NULL.
-start_margins <- function(start, x, rank) {
-  if (is.null(start) || identical(start, "random")) return(NULL)
-  if (!inherits(start, "bnmf_fit")) {
-    abort("argument", '{.arg start} must be NULL, "random" or a fit, not {describe(start)}.')
+fit_point <- function(job, device) {
+  result <- run_point_fit(c(job, kept_runs = comparable_runs(job)), device)
+  if (!result$converged && job$control$tol > 0) {
+    warn(
+      "convergence", "The fit had not converged after {job$control$max_sweeps} sweep{?s}.",
+      "Continue it with {.code start = fit}, or raise {.arg max_sweeps} in {.fn bnmf_control}."
+    )
   }
-  check_fit(start, "start")
-  if (ncol(start$w) != rank) {
-    abort("argument", "{.arg start} has rank {ncol(start$w)}. Give the same {.arg rank}.")
-  }
-  rows <- match_fitted(start, x)
-  list(features = feature_margins(start)[rows, , drop = FALSE], samples = sample_margins(start))
+  fit <- new_fit(result, job)
+  ordered <- component_order(colSums(result$features), fit$known)
+  fit$stability <- stability(fit, result, job, ordered)
+  fit
 }

@@ -60,6 +60,15 @@ check_dots_empty <- function(...) {
 
 check_rank <- function(rank, arg = "rank") as.integer(check_whole(rank, 1, 1024, arg))
 
+check_ranks <- function(ranks, arg) {
+  if (missing(ranks) || !is.numeric(ranks) || length(ranks) == 0) {
+    abort("argument", "{.arg {arg}} must be one or more whole numbers from 1 to 1,024.")
+  }
+  vapply(as.vector(ranks), check_rank, 0L, arg)
+}
+
+check_restarts <- function(restarts) check_whole(restarts, 1, 1e6)
+
 resolve_seed <- function(seed) {
   if (is.null(seed)) seed <- sample.int(.Machine$integer.max, 1)
   check_whole(seed, -2^53, 2^53, "seed")

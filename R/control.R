@@ -1,25 +1,49 @@
 #' Settings of the solvers
 #'
-#' @param max_sweeps The most passes over the counts. `NULL` means 1,000.
+#' Under `method = "gibbs"`, `max_sweeps`, `tol` and `momentum` apply to the fit that the chains
+#' start from.
+#'
+#' @param max_sweeps The most passes over the counts. `NULL` means 1,000, or 100 for the relaxed
+#'   sweeps of `"ascent"`.
 #' @param tol A fit stops when a sweep moves less than this share of the tokens to another
 #'   component, or a tenth of it in the 20 sweeps that momentum takes to build up. Zero runs
-#'   exactly `max_sweeps`.
+#'   exactly `max_sweeps`. `NULL` means 1e-3, or 1e-6 in [bld()].
 #' @inheritParams common-arguments
 #' @param momentum Extrapolate from each sweep to the next? It cuts the number of sweeps to about a
 #'   third on large data.
-#' @param start_sweeps The most sweeps of `"collapsed"` that the other methods of [bnmf()] start
-#'   from. They count neither towards `max_sweeps` nor in the trace.
+#' @param start_sweeps The most sweeps of the warm-up that `"vb"`, `"em"` and `"ascent"` start from.
+#'   They count neither towards `max_sweeps` nor in the trace. `NULL` means 100.
+#' @param chains,warmup,draws,thin For Gibbs sampling: each chain discards `warmup` sweeps, and then
+#'   makes `draws` draws, `thin` sweeps apart.
+#' @param draw_memory The most bytes of draws that a fit stores. Past it, evenly spaced draws are
+#'   kept. The estimates always use every draw.
+#' @param polish Should `"ascent"` end with `"icm"`? That helps most under priors below one, but
+#'   runs on one thread.
+#' @param exact_digamma Should `"mult"`, `"add"` and `"appr"` take the digamma of each share in
+#'   double precision? The fast one is within 3e-6.
+#' @param add_rate The step of `"add"`. `NULL` is one over the cell's count. A number is divided by
+#'   `(t + 1)^0.55` at step `t`; 0.1 is the published rate, which barely converges.
 #' @return A `bnmf_control`.
 #' @examples
 #' bnmf(austen$counts, rank = 3, seed = 1, control = bnmf_control(max_sweeps = 20, tol = 0))
 #' @export
-bnmf_control <- function(max_sweeps = NULL, tol = 1e-3, ..., momentum = TRUE, start_sweeps = 50) {
+bnmf_control <- function(max_sweeps = NULL, tol = NULL, ..., momentum = TRUE, start_sweeps = NULL,
+                         chains = 4, warmup = 500, draws = 250, thin = 4, draw_memory = 5e8,
+                         polish = TRUE, exact_digamma = FALSE, add_rate = NULL) {
   check_dots_empty(...)
   control <- list(
     max_sweeps = if (!is.null(max_sweeps)) check_whole(max_sweeps, 1),
-    tol = check_number(tol, 0, 1),
+    tol = if (!is.null(tol)) check_number(tol, 0, 1),
     momentum = check_flag(momentum),
-    start_sweeps = check_whole(start_sweeps, 0),
+    start_sweeps = if (!is.null(start_sweeps)) check_whole(start_sweeps, 0),
+    chains = check_whole(chains, 1, 1e4),
+    warmup = check_whole(warmup, 0, 1e8),
+    draws = check_whole(draws, 1, 1e5),
+    thin = check_whole(thin, 1, 1e4),
+    draw_memory = check_number(draw_memory, 1, 1e15),
+    polish = check_flag(polish),
+    exact_digamma = check_flag(exact_digamma),
+    add_rate = if (!is.null(add_rate)) check_number(add_rate, 1e-12, 1e3),
     format_version = 1L
   )
   structure(control, class = "bnmf_control")
@@ -27,7 +51,7 @@ bnmf_control <- function(max_sweeps = NULL, tol = 1e-3, ..., momentum = TRUE, st
 
 # Checks the settings again, since users can edit them. One that a stored object lacks, because it
 # is newer than the object, takes its default.
-resolve_control <- function(control, max_sweeps = 1000) {
+resolve_control <- function(control, max_sweeps = 1000, tol = 1e-3) {
   if (!is.list(control) || !inherits(control, "bnmf_control")) {
     abort(
       "argument", "{.arg control} must come from {.fn bnmf_control}, not be {describe(control)}."
@@ -35,6 +59,8 @@ resolve_control <- function(control, max_sweeps = 1000) {
   }
   control <- do.call(bnmf_control, control_settings(control), quote = TRUE)
   control$max_sweeps <- control$max_sweeps %||% max_sweeps
+  control$tol <- control$tol %||% tol
+  control$start_sweeps <- control$start_sweeps %||% 100
   control
 }
 

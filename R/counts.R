@@ -7,11 +7,13 @@ name_non_zero <- function(x, at, samples_in) {
   paste(format(x@x[at], digits = 15), "in", name_cell(cell[sides], dimnames(x)[sides]))
 }
 
-check_values <- function(x, census, samples_in, arg) {
+check_values <- function(x, census, samples_in, unobserved, arg) {
   if (census$first_invalid == 0) return(invisible())
   value <- x@x[census$first_invalid]
-  remedy <- if (is.na(value)) {
-    "Missing values are not supported: drop that feature or sample, or write 0 if none was seen."
+  remedy <- if (is.nan(value)) {
+    "Write NA for a cell that was not observed, or 0 if none was seen."
+  } else if (is.na(value)) {
+    c("Missing cells cannot be used here.", unobserved)
   } else if (value < 0) {
     "Counts cannot be negative: use the raw counts, not centred or logged ones."
   } else {
@@ -22,10 +24,17 @@ check_values <- function(x, census, samples_in, arg) {
   )
 }
 
-check_dimnames <- function(x, arg) {
+check_size <- function(x, samples_in, arg) {
   sizes <- lengths(x@Dimnames)
   if (length(sizes) != 2 || any(sizes != 0 & sizes != x@Dim)) {
     abort("counts", "{.arg {arg}} is corrupt: its names do not match its size. Build it again.")
+  }
+  size <- if (samples_in == "rows") rev(dim(x)) else dim(x)
+  if (any(size == 0)) {
+    abort(
+      "counts", "{.arg {arg}} is empty: it has {size[1]} feature{?s} and {size[2]} sample{?s}.",
+      "Check how it was filtered."
+    )
   }
 }
 
@@ -38,26 +47,33 @@ unique_features <- function(names, arg) {
   make.unique(paste(names))
 }
 
+# The pattern of `x` with other values, less their zeros.
+with_values <- function(x, values) {
+  x@x <- values
+  x@factors <- list()
+  Matrix::drop0(x)
+}
+
 # Checks counts in one pass. Gives the `dgCMatrix` as `x`, with its sums and unique feature names.
-# `fractions` is "warn", or else the remedy to give in an error.
-prepare_counts <- function(x, samples_in, threads, fractions = "warn", arg = "x") {
+# `fractions` is "warn" and `unobserved` is "allow", or else each is the remedy to give in an error.
+# Allowed NA cells leave `x`, and become ones in `missing` and its transpose `missing_by_feature`.
+prepare_counts <- function(x, samples_in, threads, fractions = "warn", arg = "x",
+                           unobserved = "Drop that feature or sample, or write 0 if none was seen.") {
   samples_in <- check_choice(samples_in, c("columns", "rows"))
   if (!missing(x) && knows_orientation(x)) samples_in <- "columns"
   x <- as_sparse(x, arg)
   take_census <- function() native("census", list(x = x, threads = threads))
-  census <- take_census() # Matrix must not transpose a corrupt matrix.
-  check_dimnames(x, arg)
-  if (samples_in == "rows") {
-    x <- Matrix::t(x)
+  census <- take_census() # Matrix must not be given a corrupt matrix.
+  check_size(x, samples_in, arg)
+  gaps <- NULL
+  if (samples_in == "rows" || census$has_zeros || census$first_invalid > 0) {
+    if (samples_in == "rows") x <- Matrix::t(x)
+    absent <- unobserved == "allow" & is.na(x@x) & !is.nan(x@x)
+    if (any(absent)) gaps <- with_values(x, as.double(absent))
+    if (any(absent) || census$has_zeros) x <- with_values(x, replace(x@x, absent, 0))
     census <- take_census()
   }
-  if (any(dim(x) == 0)) {
-    abort(
-      "counts", "{.arg {arg}} is empty: it has {nrow(x)} feature{?s} and {ncol(x)} sample{?s}.",
-      "Check how it was filtered."
-    )
-  }
-  check_values(x, census, samples_in, arg)
+  check_values(x, census, samples_in, unobserved, arg)
   tokens <- sum(census$sample_totals)
   if (tokens > max_tokens) {
     abort("counts", "{.arg {arg}} sums to {format(tokens)}; the limit is 1e15. Scale it down.")
@@ -68,7 +84,11 @@ prepare_counts <- function(x, samples_in, threads, fractions = "warn", arg = "x"
     warn("fractional", found, "Fractions are used as they are, but the model expects raw counts.")
   }
   x@Dimnames[1] <- list(unique_features(rownames(x), arg))
-  c(list(x = x, tokens = tokens), census)
+  c(list(x = x, tokens = tokens), census, missing_cells(gaps))
+}
+
+missing_cells <- function(gaps) {
+  if (!is.null(gaps)) list(missing = gaps, missing_by_feature = Matrix::t(gaps))
 }
 
 require_tokens <- function(data, arg = "x") {

@@ -85,8 +85,8 @@ on_device <- function(device, cpu_seconds, run) {
   tryCatch(on_gpu(gpus$device[gpus$usable][1]), bnmf_error_memory = on_cpu)
 }
 
-# About how long the CPU takes for this many sweeps.
-sweep_seconds <- function(x, rank, sweeps, threads) {
+# About how long the CPU takes for this many sweeps, in all of `runs` runs.
+sweep_seconds <- function(x, rank, sweeps, threads, runs = 1) {
   cells <- length(x@x) + 4 * sum(as.double(dim(x)))
-  4e-9 * cells * ceiling(rank / 16) * sweeps / min(threads, max(1, cells / 2e4))
+  4e-9 * cells * ceiling(rank / 16) * sweeps / min(threads, max(runs, cells / 2e4))
 }

@@ -9,34 +9,44 @@ normalise_columns <- function(values) {
   values / rep(colSums(values), each = nrow(values))
 }
 
-component_names <- function(rank) paste0("C", seq_len(rank))
+component_names <- function(rank) sprintf("C%d", seq_len(rank))
+
+# The known components in their own order, and then the others by weight.
+component_order <- function(tokens, known) {
+  order(pmin(seq_along(tokens), known + 1), -tokens)
+}
 
 # Builds a fit from a solver's margins, `features` (N) and `samples` (M).
 new_fit <- function(result, job) {
   x <- job$data$x
   prior <- job$prior
+  known <- count_known(job[["known"]])
   tokens <- colSums(result$features)
-  by_weight <- order(tokens, decreasing = TRUE)
-  if (length(prior$h) > 1) prior$h <- prior$h[by_weight]
+  ordered <- component_order(tokens, known)
+  if (length(prior$h) > 1) prior$h <- prior$h[ordered]
   added <- smoothing(job$method, prior)
-  components <- component_names(job$rank)
+  components <- make.unique(c(colnames(job[["known"]]), component_names(job$rank - known)))
 
-  w <- normalise_columns(result$features[, by_weight, drop = FALSE] + added$w)
-  h <- normalise_columns(result$samples[by_weight, , drop = FALSE] + added$h)
+  w <- normalise_columns(result$features[, ordered, drop = FALSE] + added$w)
+  if (known > 0) w[, seq_len(known)] <- job$known
+  h <- normalise_columns(result$samples[ordered, , drop = FALSE] + added$h)
   dimnames(w) <- list(rownames(x), components)
   dimnames(h) <- list(components, colnames(x))
-  totals <- stats::setNames(job$data$sample_totals, colnames(x))
+  totals <- if (is.null(job$data$missing)) job$data$sample_totals else colSums(result$samples)
+  names(totals) <- colnames(x)
   trace <- list2DF(c(list(sweep = seq_along(result$trace$moved)), result$trace))
-  if (job$method == "collapsed") trace$objective <- NA_real_
+  if (!job$method %in% c("vb", "em")) trace$objective <- rep(NA_real_, nrow(trace))
 
   fit <- list(
     w = w, h = h,
     size = if (job$method == "em") totals else (prior$shape + totals) / (prior$rate + 1),
-    tokens = stats::setNames(tokens[by_weight], components), totals = totals,
+    tokens = stats::setNames(tokens[ordered], components), totals = totals, known = known,
     trace = trace, converged = result$converged, log_lik = result$log_lik, scores = result$scores,
-    method = job$method, prior = prior, device = result$device, threads = job$threads,
-    seed = job$seed, format_version = fit_format_version
+    cells = prod(dim(x)) - sum(job$data$missing), method = job$method, prior = prior,
+    device = result$device, threads = job$threads, seed = job$seed,
+    format_version = fit_format_version
   )
+  if (is.null(fit$log_lik)) fit$log_lik <- poisson_log_lik(fit, job$data)
   structure(fit, class = "bnmf_fit")
 }
 

@@ -1,7 +1,7 @@
 #' Expected counts
 #'
 #' The result is dense, so choose features or samples of a large fit. One that would not fit in
-#' memory is refused.
+#' memory is refused. Cells that were `NA` are predicted like any other.
 #'
 #' @param object A `bnmf_fit`.
 #' @param features,samples Names, positions or logical vectors. `NULL` means all.
@@ -23,7 +23,7 @@ fitted.bnmf_fit <- function(object, features = NULL, samples = NULL, ...) {
 
 #' The log-likelihood of a fit
 #'
-#' The Poisson log-likelihood of the fitted counts, at the means that [fitted()] gives. To compare
+#' The Poisson log-likelihood of the observed counts, at the means that [fitted()] gives. To compare
 #' ranks or methods use [log_score()] on held-out counts, since this one rises with the rank.
 #'
 #' @inheritParams fitted.bnmf_fit
@@ -37,6 +37,7 @@ logLik.bnmf_fit <- function(object, ...) {
   size <- as.double(c(nrow(object$w), ncol(object$h)))
   structure(
     object$log_lik,
-    df = ncol(object$w) * (sum(size) - 1), nobs = prod(size), class = "logLik"
+    df = ncol(object$w) * (sum(size) - 1) - sum(object$known) * (size[1] - 1),
+    nobs = object$cells %||% prod(size), class = "logLik"
   )
 }

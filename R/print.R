@@ -5,18 +5,21 @@ print_fields <- function(title, fields) {
 fit_fields <- function(fit) {
   count <- function(n, unit) paste0(big_number(n), " ", unit, if (n != 1) "s")
   runs <- length(fit$scores)
-  list(
+  fields <- list(
     counts = paste0(
       count(nrow(fit$w), "feature"), " by ", count(ncol(fit$h), "sample"), ", ",
-      count(sum(fit$totals), "token")
+      count(round(sum(fit$totals), 2), "token")
     ),
-    rank = ncol(fit$w),
+    rank = paste0(ncol(fit$w), if (isTRUE(fit$known > 0)) sprintf(" (%d known)", fit$known)),
     method = paste0(fit$method, if (runs > 1) paste(", best of", count(runs, "run"))),
     device = fit$device,
     sweeps = paste0(
       big_number(nrow(fit$trace)), if (isTRUE(fit$converged)) ", converged" else ", not converged"
-    )
+    ),
+    "log p(S)" = if (!is.null(fit$log_joint)) big_number(fit$log_joint),
+    dispersion = if (!is.null(fit$dispersion)) describe_dispersion(fit$dispersion)
   )
+  fields[lengths(fields) > 0]
 }
 
 #' @export
@@ -33,6 +36,13 @@ print.bnmf_fit <- function(x, ...) {
 #' @return A `bnmf_summary`. Its `components` is a data frame with each component's `tokens`, its
 #'   `share` of all tokens, the number of `samples` in which it is the largest, and its most
 #'   distinctive `features`. It also holds the `log_lik`, and the lines of the `overview`.
+#'
+#'   With restarts each component has a `stability` from 0 to 1: its mean similarity to its match in
+#'   the other runs. Similarity is the cosine between two components' departures from the overall
+#'   feature frequencies. Above 0.9, every run found much the same component.
+#'
+#'   A Gibbs fit adds `rhat` and `ess`: the 90th percentile of split R-hat, and the median effective
+#'   sample size, over the component's proportions in up to 500 samples.
 #' @examples
 #' summary(bnmf(austen$counts, rank = 6, seed = 1))
 #' @export
@@ -46,9 +56,13 @@ summary.bnmf_fit <- function(object, ...) {
     component = levels(top$component),
     tokens = unname(object$tokens),
     share = unname(object$tokens / sum(object$tokens)),
-    samples = tabulate(largest[object$totals > 0], rank),
-    features = unname(vapply(split(top$feature, top$component), paste, "", collapse = ", "))
+    samples = tabulate(largest[object$totals > 0], rank)
   )
+  components$stability <- unname(object$stability)
+  components$rhat <- object$diagnostics$rhat
+  components$ess <- object$diagnostics$ess
+  features <- vapply(split(top$feature, top$component), paste, "", collapse = ", ")
+  components$features <- unname(features)
   result <- list(
     overview = fit_fields(object), log_lik = object$log_lik, components = components,
     format_version = 1L

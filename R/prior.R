@@ -9,7 +9,8 @@
 #' which is done in single precision, a `w` or `h` below 1e-9 acts as 1e-9.
 #'
 #' @param w One value, or one for each feature in the order of the counts.
-#' @param h One value, or one for each component. `NULL` means 0.25.
+#' @param h One value, or one for each component. `NULL` means 0.25, or `1 / rank` if that is less
+#'   and every component is known: most of a catalogue is absent from any one sample.
 #' @param shape,rate One value each. A `NULL` rate is `shape` over the mean sample total.
 #' @return A `bnmf_prior`.
 #' @references Cemgil, Kurutmaz, Yildirim, Barsbey and Simsekli (2019). Bayesian allocation model.
@@ -54,9 +55,9 @@ check_prior <- function(prior) {
 }
 
 # Fills in the defaults, and checks the lengths, for `size` features by samples.
-resolve_prior <- function(prior, size, rank, tokens) {
+resolve_prior <- function(prior, size, rank, tokens, known = 0) {
   prior <- check_prior(prior)
-  prior$h <- prior$h %||% 0.25
+  prior$h <- prior$h %||% if (known == rank) min(0.25, 1 / rank) else 0.25
   mean_total <- if (tokens > 0) tokens / size[2] else 1
   prior$rate <- prior$rate %||% min(max(prior$shape / mean_total, 1e-300), 1e12)
   check_length <- function(arg, count, unit) {

@@ -3,7 +3,7 @@
 #' `split_counts()` deals each token at random to a training or a test matrix of the same size.
 #' `log_score()` gives the mean log probability that a fit assigns to the feature of a token, given
 #' its sample. Higher is better. Under `"em"` it is `-Inf` if a feature occurs in `x` but did not in
-#' the fitted counts.
+#' the fitted counts. Missing cells stay `NA` in both parts, and are left out of the score.
 #'
 #' @inheritParams common-arguments
 #' @param test The probability that a token is held out.
@@ -20,18 +20,16 @@ split_counts <- function(x, test = 0.2, ..., samples_in = c("columns", "rows"), 
   check_dots_empty(...)
   test <- check_fraction(test)
   threads <- resolve_threads(threads)
-  x <- prepare_counts(x, samples_in, threads, fractions = "Round them first.")$x
+  data <- prepare_counts(x, samples_in, threads, "Round them first.", unobserved = "allow")
+  x <- data$x
   reserve_memory(40 * length(x@x))
   job <- list(x = x, probability = test, seed = resolve_seed(seed), threads = threads)
   held_out <- native("thin_counts", job, "Samples", ncol(x))$kept
-  list(train = with_values(x, x@x - held_out), test = with_values(x, held_out))
-}
-
-# The pattern of `x` with other values, less their zeros.
-with_values <- function(x, values) {
-  x@x <- values
-  x@factors <- list()
-  Matrix::drop0(x)
+  lapply(list(train = x@x - held_out, test = held_out), function(values) {
+    part <- with_values(x, values)
+    if (is.null(data$missing)) return(part)
+    part + with_values(data$missing, rep(NA_real_, length(data$missing@x)))
+  })
 }
 
 #' @rdname split_counts
@@ -40,9 +38,22 @@ log_score <- function(fit, x, ..., samples_in = c("columns", "rows"), threads = 
   check_dots_empty(...)
   check_fit(fit)
   threads <- resolve_threads(threads)
-  data <- prepare_counts(x, samples_in, threads)
+  data <- prepare_counts(x, samples_in, threads, unobserved = "allow")
   require_tokens(data)
   w <- fit$w[match_fitted(fit, data$x), , drop = FALSE]
-  job <- list(x = data$x, w_by_feature = t(w), h = fit$h, rank = ncol(w), threads = threads)
-  native("log_product", job, "Samples", ncol(data$x))$sum / data$tokens
+  sum_products("log_product", data$x, w, fit$h, threads, missing = data$missing) / data$tokens
+}
+
+# A sum over the non-zeros of `x` that involves `w %*% h`: see src/solvers/score.h.
+sum_products <- function(routine, x, w, h, threads, ...) {
+  if (is.null(x)) return(0)
+  native(routine, list(x = x, w_by_feature = t(w), h = h, rank = ncol(w), threads = threads, ...))$sum
+}
+
+# The Poisson log-likelihood of the observed cells at a fit's estimates.
+poisson_log_lik <- function(fit, data) {
+  w <- pmax(fit$w, 1e-18) # as in the sweeps
+  tokens <- fit$h * rep(fit$size, each = nrow(fit$h))
+  sum_products("log_product", data$x, w, tokens, fit$threads) - data$log_factorials - sum(tokens) +
+    sum_products("power_product", data$missing, w, tokens, fit$threads, power = 1)
 }

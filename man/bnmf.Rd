@@ -7,11 +7,12 @@
 bnmf(
   x,
   rank,
-  method = c("collapsed", "vb", "em"),
+  method = c("collapsed", "vb", "em", "gibbs"),
   prior = bnmf_prior(),
-  ...,
+  known = NULL,
   start = NULL,
   restarts = 1,
+  ...,
   samples_in = c("columns", "rows"),
   seed = NULL,
   device = "auto",
@@ -24,19 +25,26 @@ bnmf(
 the Matrix package. Logical values count as zeros and ones. Duplicate feature names are made
 unique. The limits are 2^31 - 1 non-zeros and a total of 1e15.}
 
-\item{rank}{The number of components, from 1 to 1,024.}
+\item{rank}{The number of components, from 1 to 1,024, counting the known ones. Without it,
+\code{start} or \code{known} gives the rank, or else \code{\link[=select_rank]{select_rank()}} chooses it.}
 
 \item{method}{See below.}
 
 \item{prior}{From \code{\link[=bnmf_prior]{bnmf_prior()}}.}
 
-\item{...}{Must be empty: the arguments after it are given by name.}
+\item{known}{Components to hold fixed, such as a catalogue of signatures: a matrix of features by
+components. Its columns are scaled to sum to one. Features are matched by name, or by position
+if either side has no names.}
 
 \item{start}{\code{NULL} starts at random, and gives \code{"vb"} and \code{"em"} a short \code{"collapsed"} fit
-first. \code{"random"} leaves that out. A fit of the same size and rank is continued.}
+first. \code{"random"} leaves that out. \code{"spectral"} starts from the singular vectors of
+\code{\link[=count_spectrum]{count_spectrum()}}. A fit of the same samples and rank is continued.}
 
 \item{restarts}{How many runs to make. The one with the highest log-likelihood is kept; under
-\code{"vb"}, the one with the highest bound. A fit given as \code{start} starts the first run only.}
+\code{"vb"}, the one with the highest bound. A \code{start} applies to the first run only.
+\link[=summary.bnmf_fit]{summary()} then says how stable each component is.}
+
+\item{...}{Must be empty: the arguments after it are given by name.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}
@@ -53,16 +61,20 @@ takes the cores that this process may use.}
 \item{control}{From \code{\link[=bnmf_control]{bnmf_control()}}.}
 }
 \value{
-A \code{bnmf_fit}: a list that does not hold \code{x}. Components are ordered by weight.
+A \code{bnmf_fit}: a list that does not hold \code{x}. Components are ordered by weight, after the
+known ones.
 \itemize{
 \item \code{w}: features by components. Columns sum to one.
 \item \code{h}: components by samples. Columns sum to one.
 \item \code{size}: each sample's expected total.
-\item \code{tokens}, \code{totals}: the counts that fell to each component, and to each sample.
+\item \code{tokens}, \code{totals}: the counts that fell to each component, and to each sample, with
+those expected in missing cells. \code{cells} is the number observed.
 \item \code{trace}: a data frame with a row per sweep: the share of tokens that \code{moved}, the \code{objective}
-(\code{NA} for \code{"collapsed"}), and whether the sweep was \code{discarded} because momentum overshot.
+(of \code{"vb"} and \code{"em"}), and whether it was \code{discarded} because momentum overshot.
 \item \code{converged}, \code{log_lik}, and \code{scores}, by which the runs were compared.
-\item \code{method}, \code{prior}, \code{device}, \code{threads}, \code{seed} and \code{format_version}.
+\item \code{method}, \code{prior}, \code{known} (how many), \code{device}, \code{threads}, \code{seed} and \code{format_version}.
+\item \code{stability} after restarts, and \code{selection} if the rank was chosen.
+\item Under \code{"gibbs"}: \code{draws}, \code{diagnostics} and \code{dispersion}; see \code{\link[=credible_intervals]{credible_intervals()}}.
 }
 
 \code{w}, \code{h} and \code{size} are posterior means, except under \code{"em"}.
@@ -78,7 +90,18 @@ only, so time grows with their number times the rank.
 \item \code{"vb"} is mean-field variational Bayes. Its objective is a lower bound on the log evidence.
 \item \code{"em"} is maximum likelihood, which is NMF under the Kullback-Leibler divergence. Its objective
 is the Poisson log-likelihood. The prior affects only its start.
+\item \code{"gibbs"} samples the posterior, for \code{\link[=credible_intervals]{credible_intervals()}} and \code{\link[=presence]{presence()}}. It needs whole
+counts, and a prior \code{w} that sums to at least 0.05. Every chain starts from the same
+\code{"collapsed"} fit, so the draws describe the uncertainty about that solution; \code{restarts} shows
+whether there are others. It warns if the chains disagree, and if the counts vary more than
+Poisson counts would, which makes intervals too narrow.
 }
+}
+
+\section{Missing cells}{
+
+A cell that is \code{NA} was not observed. It is not taken for a zero, and \code{\link[=fitted]{fitted()}} predicts it.
+Each such cell costs about as much as a few non-zeros.
 }
 
 \examples{

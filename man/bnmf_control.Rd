@@ -6,31 +6,57 @@
 \usage{
 bnmf_control(
   max_sweeps = NULL,
-  tol = 0.001,
+  tol = NULL,
   ...,
   momentum = TRUE,
-  start_sweeps = 50
+  start_sweeps = NULL,
+  chains = 4,
+  warmup = 500,
+  draws = 250,
+  thin = 4,
+  draw_memory = 5e+08,
+  polish = TRUE,
+  exact_digamma = FALSE,
+  add_rate = NULL
 )
 }
 \arguments{
-\item{max_sweeps}{The most passes over the counts. \code{NULL} means 1,000.}
+\item{max_sweeps}{The most passes over the counts. \code{NULL} means 1,000, or 100 for the relaxed
+sweeps of \code{"ascent"}.}
 
 \item{tol}{A fit stops when a sweep moves less than this share of the tokens to another
-component. Zero runs exactly \code{max_sweeps}.}
+component, or a tenth of it in the 20 sweeps that momentum takes to build up. Zero runs
+exactly \code{max_sweeps}. \code{NULL} means 1e-3, or 1e-6 in \code{\link[=bld]{bld()}}.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
 \item{momentum}{Extrapolate from each sweep to the next? It cuts the number of sweeps to about a
 third on large data.}
 
-\item{start_sweeps}{The most sweeps of \code{"collapsed"} that the other methods of \code{\link[=bnmf]{bnmf()}} start
-from. They count neither towards \code{max_sweeps} nor in the trace.}
+\item{start_sweeps}{The most sweeps of the warm-up that \code{"vb"}, \code{"em"} and \code{"ascent"} start from.
+They count neither towards \code{max_sweeps} nor in the trace. \code{NULL} means 100.}
+
+\item{chains, warmup, draws, thin}{For Gibbs sampling: each chain discards \code{warmup} sweeps, and then
+makes \code{draws} draws, \code{thin} sweeps apart.}
+
+\item{draw_memory}{The most bytes of draws that a fit stores. Past it, evenly spaced draws are
+kept. The estimates always use every draw.}
+
+\item{polish}{Should \code{"ascent"} end with \code{"icm"}? That helps most under priors below one, but
+runs on one thread.}
+
+\item{exact_digamma}{Should \code{"mult"}, \code{"add"} and \code{"appr"} take the digamma of each share in
+double precision? The fast one is within 3e-6.}
+
+\item{add_rate}{The step of \code{"add"}. \code{NULL} is one over the cell's count. A number is divided by
+\code{(t + 1)^0.55} at step \code{t}; 0.1 is the published rate, which barely converges.}
 }
 \value{
 A \code{bnmf_control}.
 }
 \description{
-Settings of the solvers
+Under \code{method = "gibbs"}, \code{max_sweeps}, \code{tol} and \code{momentum} apply to the fit that the chains
+start from.
 }
 \examples{
 bnmf(austen$counts, rank = 3, seed = 1, control = bnmf_control(max_sweeps = 20, tol = 0))

@@ -9,7 +9,8 @@ bnmf_prior(w = 0.1, h = NULL, shape = 1, rate = NULL)
 \arguments{
 \item{w}{One value, or one for each feature in the order of the counts.}
 
-\item{h}{One value, or one for each component. \code{NULL} means 0.25.}
+\item{h}{One value, or one for each component. \code{NULL} means 0.25, or \code{1 / rank} if that is less
+and every component is known: most of a catalogue is absent from any one sample.}
 
 \item{shape, rate}{One value each. A \code{NULL} rate is \code{shape} over the mean sample total.}
 }

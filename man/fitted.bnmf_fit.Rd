@@ -18,7 +18,7 @@ A matrix of features by samples.
 }
 \description{
 The result is dense, so choose features or samples of a large fit. One that would not fit in
-memory is refused.
+memory is refused. Cells that were \code{NA} are predicted like any other.
 }
 \examples{
 fit <- bnmf(austen$counts, rank = 6, seed = 1)

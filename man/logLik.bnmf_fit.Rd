@@ -15,7 +15,7 @@
 A \code{logLik}. Its degrees of freedom are the free numbers in \code{w}, \code{h} and \code{size}.
 }
 \description{
-The Poisson log-likelihood of the fitted counts, at the means that \code{\link[=fitted]{fitted()}} gives. To compare
+The Poisson log-likelihood of the observed counts, at the means that \code{\link[=fitted]{fitted()}} gives. To compare
 ranks or methods use \code{\link[=log_score]{log_score()}} on held-out counts, since this one rises with the rank.
 }
 \examples{

@@ -8,6 +8,7 @@
   object,
   newdata = NULL,
   type = c("proportions", "counts"),
+  absent = c("zero", "unobserved"),
   ...,
   samples_in = c("columns", "rows"),
   threads = NULL
@@ -17,10 +18,14 @@
 \item{object}{A \code{bnmf_fit}.}
 
 \item{newdata}{Counts as for \code{\link[=bnmf]{bnmf()}}, a vector for one sample, or \code{NULL} for the fitted samples.
-Features are matched by name if both sides have names. One that \code{newdata} lacks counts as zero,
-and one that the fit lacks is left out, with a message.}
+Features are matched by name if both sides have names. One that the fit lacks is left out.
+Unless both have the same features, a message says how much of \code{newdata} was used.}
 
-\item{type}{\code{"proportions"}, or the \code{"counts"} that fall to each component.}
+\item{type}{\code{"proportions"}, or the \code{"counts"} that fall to each component, with those expected
+in cells that were not observed.}
+
+\item{absent}{What a feature that \code{newdata} lacks is: a \code{"zero"}, as a word that a text does not
+use, or \code{"unobserved"}, as a gene outside a panel.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 

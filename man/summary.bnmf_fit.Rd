@@ -15,6 +15,13 @@
 A \code{bnmf_summary}. Its \code{components} is a data frame with each component's \code{tokens}, its
 \code{share} of all tokens, the number of \code{samples} in which it is the largest, and its most
 distinctive \code{features}. It also holds the \code{log_lik}, and the lines of the \code{overview}.
+
+With restarts each component has a \code{stability} from 0 to 1: its mean similarity to its match in
+the other runs. Similarity is the cosine between two components' departures from the overall
+feature frequencies. Above 0.9, every run found much the same component.
+
+A Gibbs fit adds \code{rhat} and \code{ess}: the 90th percentile of split R-hat, and the median effective
+sample size, over the component's proportions in up to 500 samples.
 }
 \description{
 Summarise a fit

@@ -1,6 +1,5 @@
 #include "r_bridge.h"
 
-#include <algorithm>
 #include <string>
 
 #include "core/error.h"
@@ -43,9 +42,18 @@ Counts as_counts(SEXP matrix) {
           INTEGER(start),   INTEGER(feature), REAL(value)};
 }
 
+Prior as_prior(const List& arguments, int features, int rank) {
+  const List given = arguments["prior"];
+  Prior prior{field<std::vector<double>>(given, "w"), field<std::vector<double>>(given, "h"),
+              field<double>(given, "shape"), field<double>(given, "rate")};
+  // R gives one value for all, or one each.
+  prior.alpha.resize(features, double{prior.alpha.at(0)});
+  prior.beta.resize(rank, double{prior.beta.at(0)});
+  return prior;
+}
+
 Problem as_problem(const List& arguments) {
   const List data = arguments["data"];
-  const List prior = arguments["prior"];
   Problem problem;
   problem.counts = as_counts(data["x"]);
   problem.feature_totals = doubles(data, "feature_totals", problem.counts.features);
@@ -53,8 +61,7 @@ Problem as_problem(const List& arguments) {
   problem.tokens = field<double>(data, "tokens");
   problem.log_factorials = field<double>(data, "log_factorials");
   problem.rank = field<int>(arguments, "rank");
-  problem.prior = {field<std::vector<double>>(prior, "w"), field<std::vector<double>>(prior, "h"),
-                   field<double>(prior, "shape"), field<double>(prior, "rate")};
+  problem.prior = as_prior(arguments, problem.counts.features, problem.rank);
   if (SEXP known = optional(arguments, "known"); known != R_NilValue) {
     problem.known = Rf_ncols(known);
     problem.known_w = doubles(arguments, "known", 1.0 * problem.counts.features * problem.known);
@@ -63,9 +70,6 @@ Problem as_problem(const List& arguments) {
     problem.missing_by_sample = as_counts(missing);
     problem.missing_by_feature = as_counts(data["missing_by_feature"]);
   }
-  // R gives one value for all, or one each.
-  problem.prior.alpha.resize(problem.counts.features, problem.prior.alpha.at(0));
-  problem.prior.beta.resize(problem.rank, problem.prior.beta.at(0));
   return problem;
 }
 
@@ -92,20 +96,17 @@ Margins as_margins(const List& margins, const Problem& problem) {
   return result;
 }
 
-Rcpp::NumericMatrix feature_matrix(const std::vector<float>& lines, int rank) {
-  const std::size_t features = lines.size() / rank;
-  Rcpp::NumericMatrix matrix = Rcpp::no_init(static_cast<int>(features), rank);
-  double* out = matrix.begin();
-  for (std::size_t i = 0; i < features; ++i) {
-    for (int k = 0; k < rank; ++k) out[k * features + i] = lines[i * rank + k];
+List trace_columns(const Trace& trace) {
+  std::vector<double> moved;
+  std::vector<double> objective;
+  std::vector<bool> discarded;
+  for (const Step& step : trace.steps) {
+    moved.push_back(step.moved);
+    objective.push_back(step.objective);
+    discarded.push_back(step.discarded);
   }
-  return matrix;
-}
-
-Rcpp::NumericMatrix sample_matrix(const std::vector<float>& lines, int rank) {
-  Rcpp::NumericMatrix matrix = Rcpp::no_init(rank, static_cast<int>(lines.size() / rank));
-  std::copy(lines.begin(), lines.end(), matrix.begin());
-  return matrix;
+  return List::create(Named("moved") = moved, Named("objective") = objective,
+                      Named("discarded") = discarded);
 }
 
 }  // namespace bnmf::r

@@ -11,6 +11,7 @@
 #include "core/problem.h"
 #include "core/watch.h"
 #include "solvers/placement.h"
+#include "solvers/sweeps.h"
 
 namespace bnmf::r {
 
@@ -32,13 +33,30 @@ const double* doubles(const List& list, const char* name, double size);
 Counts as_counts(SEXP matrix);
 Problem as_problem(const List& arguments);
 
+Prior as_prior(const List& arguments, int features, int rank);
 Placement as_placement(const List& arguments);
 std::uint64_t as_seed(const List& arguments);
 
 // Margins are features by rank and rank by samples in R.
 Margins as_margins(const List& margins, const Problem& problem);
-Rcpp::NumericMatrix feature_matrix(const std::vector<float>& lines, int rank);
-Rcpp::NumericMatrix sample_matrix(const std::vector<float>& lines, int rank);
+
+template <class T>
+Rcpp::NumericMatrix feature_matrix(const std::vector<T>& lines, int rank) {
+  const std::size_t features = lines.size() / rank;
+  Rcpp::NumericMatrix matrix = Rcpp::no_init(static_cast<int>(features), rank);
+  double* out = matrix.begin();
+  for (std::size_t i = 0; i < features; ++i) {
+    for (int k = 0; k < rank; ++k) out[k * features + i] = lines[i * rank + k];
+  }
+  return matrix;
+}
+
+template <class T>
+Rcpp::NumericMatrix sample_matrix(const std::vector<T>& lines, int rank) {
+  return {rank, static_cast<int>(lines.size() / rank), lines.begin()};
+}
+
+List trace_columns(const Trace& trace);
 
 using Routine = List (*)(const List& arguments, Watch& watch);
 

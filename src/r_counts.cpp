@@ -9,11 +9,11 @@ namespace {
 List census(const List& arguments, Watch& watch) {
   const Census found =
       take_census(as_counts(arguments["x"]), field<int>(arguments, "threads"), watch);
-  return List::create(Named("feature_totals") = found.feature_totals,
-                      Named("sample_totals") = found.sample_totals,
-                      Named("log_factorials") = found.log_factorials,
-                      Named("first_invalid") = found.first_invalid + 1,
-                      Named("first_fraction") = found.first_fraction + 1);
+  return List::create(
+      Named("feature_totals") = found.feature_totals, Named("sample_totals") = found.sample_totals,
+      Named("log_factorials") = found.log_factorials,
+      Named("first_invalid") = found.first_invalid + 1, Named("has_zeros") = found.has_zeros,
+      Named("first_fraction") = found.first_fraction + 1);
 }
 
 List thin_counts(const List& arguments, Watch& watch) {
@@ -24,17 +24,31 @@ List thin_counts(const List& arguments, Watch& watch) {
   return List::create(Named("kept") = kept);
 }
 
-List log_product(const List& arguments, Watch& watch) {
-  const Counts counts = as_counts(arguments["x"]);
+Product as_product(const List& arguments, const Counts& counts) {
   const int rank = field<int>(arguments, "rank");
-  const double* w = doubles(arguments, "w_by_feature", 1.0 * rank * counts.features);
-  const double* h = doubles(arguments, "h", 1.0 * rank * counts.samples);
-  return List::create(
-      Named("sum") = sum_log_product(counts, w, h, rank, field<int>(arguments, "threads"), watch));
+  return {doubles(arguments, "w_by_feature", 1.0 * rank * counts.features),
+          doubles(arguments, "h", 1.0 * rank * counts.samples), rank};
 }
 
-const Routines kRoutines{
-    {"census", census}, {"thin_counts", thin_counts}, {"log_product", log_product}};
+List log_product(const List& arguments, Watch& watch) {
+  const Counts counts = as_counts(arguments["x"]);
+  SEXP missing = optional(arguments, "missing");
+  return List::create(Named("sum") = sum_log_product(
+                          counts, missing == R_NilValue ? Counts{} : as_counts(missing),
+                          as_product(arguments, counts), field<int>(arguments, "threads"), watch));
+}
+
+List power_product(const List& arguments, Watch& watch) {
+  const Counts counts = as_counts(arguments["x"]);
+  return List::create(Named("sum") = sum_power_product(counts, field<int>(arguments, "power"),
+                                                       as_product(arguments, counts),
+                                                       field<int>(arguments, "threads"), watch));
+}
+
+const Routines kRoutines{{"census", census},
+                         {"thin_counts", thin_counts},
+                         {"log_product", log_product},
+                         {"power_product", power_product}};
 
 }  // namespace
 }  // namespace bnmf::r

@@ -47,7 +47,9 @@ void survey(const Counts& counts, Range samples, Census& part, double* sample_to
       previous = i;
       total += x;
       part.feature_totals[i] += x;
-      if (x >= 0 && x < kTabulated && static_cast<int>(x) == x) {
+      if (x == 0) {
+        part.has_zeros = true;
+      } else if (x > 0 && x < kTabulated && static_cast<int>(x) == x) {
         log_factorials += log_factorial[static_cast<int>(x)];
       } else if (x >= 0 && x <= kMaxTokens) {
         log_factorials += log_gamma(x + 1);
@@ -79,6 +81,7 @@ Census take_census(const Counts& counts, int threads, Watch& watch) {
   });
   for (const Census& part : parts) {
     for (int i = 0; i < counts.features; ++i) census.feature_totals[i] += part.feature_totals[i];
+    census.has_zeros = census.has_zeros || part.has_zeros;
     census.log_factorials += part.log_factorials;
     census.first_invalid = earlier(census.first_invalid, part.first_invalid);
     census.first_fraction = earlier(census.first_fraction, part.first_fraction);

@@ -17,6 +17,7 @@ struct Census {
   double log_factorials = 0;  // the sum of lgamma(x + 1)
   int first_invalid = -1;     // negative, not a number, or above kMaxTokens
   int first_fraction = -1;
+  bool has_zeros = false;  // stored ones
 };
 
 // Throws if the offsets or row indices are corrupt, so all other code may trust them.

@@ -10,15 +10,21 @@ namespace bnmf {
 
 constexpr float kTinyShare = 1e-30F;
 
+// Rounding must not turn a shifted part negative.
+template <class Real>
+BNMF_INLINE Real shifted(Real part, const Settings& settings) {
+  return larger(part + settings.shift, Real(settings.shift > 0 ? 1e-6F : -1e30F));
+}
+
 template <class Real>
 BNMF_INLINE Real rise(const Entry<Real>& e, const Settings& settings) {
   const Real own = settings.exact_digamma ? exact_digamma1p(e.stored) : fast_digamma1p(e.stored);
-  return larger(e.sample - own + settings.shift, Real(1e-6F));
+  return shifted(e.sample - own, settings);
 }
 
 template <class Real>
 BNMF_INLINE Real fall(const Entry<Real>& e, const Settings& settings) {
-  return larger(settings.shift - e.component - e.feature, Real(1e-6F));
+  return shifted(-e.component - e.feature, settings);
 }
 
 template <class Real>

@@ -1,13 +1,9 @@
 #include "solvers/objectives.h"
 
-#include <numeric>
+#include "solvers/joint.h"
 
 namespace bnmf {
 namespace {
-
-double sum(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0);
-}
 
 double sum_log_gamma(const std::vector<double>& values) {
   double total = 0;
@@ -17,10 +13,10 @@ double sum_log_gamma(const std::vector<double>& values) {
 
 double bound_offset(const Problem& problem) {
   const Prior& prior = problem.prior;
-  const double per_sample = log_gamma(sum(prior.beta)) - sum_log_gamma(prior.beta) +
+  const double per_sample = log_gamma(sum_of(prior.beta)) - sum_log_gamma(prior.beta) +
                             prior.shape * logarithm(prior.rate) - log_gamma(prior.shape);
   return (problem.rank - problem.known) *
-             (log_gamma(sum(prior.alpha)) - sum_log_gamma(prior.alpha)) +
+             (log_gamma(sum_of(prior.alpha)) - sum_log_gamma(prior.alpha)) +
          problem.counts.samples * per_sample;
 }
 

@@ -2,27 +2,53 @@
 
 #include <Eigen/Core>
 #include <cmath>
+#include <numeric>
 
 #include "core/pool.h"
 
 namespace bnmf {
+namespace {
 
-double sum_log_product(const Counts& counts, const double* w_by_feature, const double* h, int rank,
-                       int threads, Watch& watch) {
-  const Eigen::Map<const Eigen::MatrixXd> features(w_by_feature, rank, counts.features);
-  const Eigen::Map<const Eigen::MatrixXd> samples(h, rank, counts.samples);
-  Eigen::VectorXd scores(counts.samples);
-  Pool pool(useful_threads(1.0 * counts.non_zeros * rank, threads), watch);
+// Each sample's sum of X term(P).
+template <class Term>
+Eigen::VectorXd by_sample(const Counts& counts, Product product, int threads, Watch& watch,
+                          Term term) {
+  const Eigen::Map<const Eigen::MatrixXd> features(product.w_by_feature, product.rank,
+                                                   counts.features);
+  const Eigen::Map<const Eigen::MatrixXd> samples(product.h, product.rank, counts.samples);
+  Eigen::VectorXd sums(counts.samples);
+  Pool pool(useful_threads(1.0 * counts.non_zeros * product.rank, threads), watch);
   pool.for_each(counts.samples, [&](std::int64_t j, int /*worker*/) {
-    double score = 0;
+    double sum = 0;
     for (int at = counts.start[j]; at < counts.start[j + 1]; ++at) {
-      if (counts.value[at] == 0) continue;
-      score += counts.value[at] * std::log(features.col(counts.feature[at]).dot(samples.col(j)));
+      sum += counts.value[at] * term(features.col(counts.feature[at]).dot(samples.col(j)));
     }
-    scores[j] = score;
-    watch.advance(1);
+    sums[j] = sum;
   });
-  return scores.sum();
+  return sums;
+}
+
+}  // namespace
+
+double sum_log_product(const Counts& counts, const Counts& missing, Product product, int threads,
+                       Watch& watch) {
+  double sum =
+      by_sample(counts, product, threads, watch, [](double p) { return std::log(p); }).sum();
+  if (missing.non_zeros == 0) return sum;
+  const Eigen::VectorXd unseen =
+      by_sample(missing, product, threads, watch, [](double p) { return p; });
+  for (int j = 0; j < counts.samples; ++j) {
+    const double tokens =
+        std::accumulate(counts.value + counts.start[j], counts.value + counts.start[j + 1], 0.0);
+    if (tokens > 0) sum -= tokens * std::log(std::max(1 - unseen[j], 1e-16));
+  }
+  return sum;
+}
+
+double sum_power_product(const Counts& counts, int power, Product product, int threads,
+                         Watch& watch) {
+  return by_sample(counts, product, threads, watch, [=](double p) { return std::pow(p, power); })
+      .sum();
 }
 
 }  // namespace bnmf

@@ -1,3 +1,4 @@
+// Sums over the non-zeros of a matrix X that involve P = W H, in double.
 #pragma once
 
 #include "core/counts.h"
@@ -5,8 +6,18 @@
 
 namespace bnmf {
 
-// The sum of X log(W H) over the non-zeros, in double. `w_by_feature` is W transposed.
-double sum_log_product(const Counts& counts, const double* w_by_feature, const double* h, int rank,
-                       int threads, Watch& watch);
+struct Product {
+  const double* w_by_feature;  // W transposed
+  const double* h;
+  int rank;
+};
+
+// The sum of X log P, where each column of P is scaled to sum to one outside the `missing` cells.
+double sum_log_product(const Counts& counts, const Counts& missing, Product product, int threads,
+                       Watch& watch);
+
+// The sum of X P^power.
+double sum_power_product(const Counts& counts, int power, Product product, int threads,
+                         Watch& watch);
 
 }  // namespace bnmf

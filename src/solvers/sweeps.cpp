@@ -4,10 +4,13 @@
 
 namespace bnmf {
 
-std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch) {
-  std::vector<Trace> traces(engine.members());
-  engine.begin(phase);
-  for (int left = phase.max_sweeps; left > 0;) {
+void append(Trace& trace, const Trace& later) {
+  trace.steps.insert(trace.steps.end(), later.steps.begin(), later.steps.end());
+  trace.converged = later.converged;
+}
+
+void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watch) {
+  for (int left = sweeps; left > 0;) {
     const int burst = std::min(engine.burst(), left);
     for (int sweep = 0; sweep < burst; ++sweep) engine.sweep();
     left -= burst;
@@ -25,6 +28,14 @@ std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch) {
     watch.check();
     if (done) break;
   }
+}
+
+std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch) {
+  Phase ranked = phase;
+  ranked.settings.rank = engine.state(0).rank;
+  engine.begin(ranked);
+  std::vector<Trace> traces(engine.members());
+  advance(engine, phase.max_sweeps, traces, watch);
   return traces;
 }
 

@@ -12,7 +12,14 @@ struct Trace {
   bool converged = false;
 };
 
-// The sweep loop of every solver, on every device. Gives a trace for each member.
+// `trace`, continued by `later`.
+void append(Trace& trace, const Trace& later);
+
+// The sweep loop of every solver, on every device. It makes up to `sweeps` sweeps of the phase that
+// has begun, and adds them to each member's trace.
+void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watch);
+
+// A whole phase.
 std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch);
 
 // Applies an action to the features and to the samples.

@@ -1,0 +1,86 @@
+#include "solvers/cross_validation.h"
+
+#include <numeric>
+
+#include "solvers/folds.h"
+#include "solvers/joint.h"
+#include "solvers/score.h"
+#include "solvers/sweeps.h"
+#include "solvers/transfer.h"
+
+namespace bnmf {
+namespace {
+
+// W transposed, and H.
+ExactMargins posterior_means(const Problem& problem, const Margins& margins) {
+  const int rank = problem.rank;
+  const int features = problem.counts.features;
+  ExactMargins means{{margins.features.begin(), margins.features.end()},
+                     {margins.samples.begin(), margins.samples.end()}};
+  std::vector<double> totals(rank);
+  for (int i = 0; i < features; ++i) {
+    double* w = &means.features[line_offset(rank, i)];
+    for (int k = 0; k < rank; ++k) totals[k] += w[k] += problem.prior.alpha[i];
+  }
+  for (int i = 0; i < features; ++i) {
+    double* w = &means.features[line_offset(rank, i)];
+    for (int k = 0; k < rank; ++k) {
+      w[k] = larger(
+          k < problem.known ? problem.known_w[line_offset(features, k) + i] : w[k] / totals[k],
+          kSmallestWeight);
+    }
+  }
+  for (auto h = means.samples.begin(); h != means.samples.end(); h += rank) {
+    double total = 0;
+    for (int k = 0; k < rank; ++k) total += h[k] += problem.prior.beta[k];
+    for (int k = 0; k < rank; ++k) h[k] /= total;
+  }
+  return means;
+}
+
+double score_fold(const Problem& problem, const Margins& margins, const Counts& test, int threads,
+                  Watch& watch) {
+  const ExactMargins means = posterior_means(problem, margins);
+  const Product product{means.features.data(), means.samples.data(), problem.rank};
+  return sum_log_product(test, problem.missing_by_sample, product, threads, watch);
+}
+
+}  // namespace
+
+FoldScores cross_validate(const Problem& problem, const std::vector<Candidate>& candidates,
+                          int folds, const Phase& phase, Placement placement, Watch& watch) {
+  const int features = problem.counts.features;
+  const std::vector<Fold> dealt =
+      deal_folds(problem.counts, folds, phase.seed, placement.threads, watch);
+  std::vector<Problem> problems(folds, problem);
+  FoldScores scores;
+  for (int fold = 0; fold < folds; ++fold) {
+    problems[fold].counts = dealt[fold].train.view(features);
+    scores.tokens.push_back(sum_of(dealt[fold].test.value));
+  }
+
+  const std::unique_ptr<Backend> backend = make_backend(placement, watch);
+  for (const Candidate candidate : candidates) {
+    for (Problem& own : problems) {
+      own.rank = candidate.rank;
+      own.prior.beta.assign(candidate.rank, candidate.beta);
+    }
+    for (int first = 0; first < folds;) {
+      std::vector<const Problem*> batch(backend->members_for(problems[first], {}, folds - first));
+      std::iota(batch.begin(), batch.end(), &problems[first]);
+      const std::unique_ptr<Engine> engine = backend->engine(batch, {});
+      start_at_random(*engine, phase.seed, first, watch);
+      run_phase(*engine, phase, watch);
+      int member = 0;
+      for (const Schedule& schedule : engine->schedules()) {
+        const Margins margins = read_margins(*engine, member++, schedule);
+        scores.sums.push_back(score_fold(problems[first], margins, dealt[first].test.view(features),
+                                         placement.threads, watch));
+        ++first;
+      }
+    }
+  }
+  return scores;
+}
+
+}  // namespace bnmf
