@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/generator.h"
+#include "solvers/placement.h"
+
+namespace bnmf {
+
+void draw_philox(PhiloxState state, const Variates& variates, Placement placement, Watch& watch);
+
+// Reads on from the source's position. Its words become draws on the CPU.
+void draw_from(WordSource& source, const Variates& variates, int threads, Watch& watch);
+
+}  // namespace bnmf
