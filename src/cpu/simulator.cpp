@@ -1,0 +1,109 @@
+#include "cpu/simulator.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/counts.h"
+#include "core/memory.h"
+
+namespace bnmf::cpu {
+namespace {
+
+constexpr int kSamplesAtOnce = 8;
+constexpr int kCellsPerCheck = 1 << 14;
+
+// One worker's tally of a sample's tokens. It is all zeros between samples.
+struct Histogram {
+  explicit Histogram(std::size_t features) : counts(features), seen(features / 64 + 1) {}
+
+  // Calls emit(feature, count) for each non-zero, in order.
+  template <class Emit>
+  void draw(const Simulation& simulation, int sample, Emit emit) {
+    tokens.resize(simulation.tokens(sample));
+    int* drawn = tokens.data();
+    simulation.draw_tokens(sample, 0, 1, [=](int token, int feature) { drawn[token] = feature; });
+    for (const int feature : tokens) ++counts[feature];
+    const auto flush = [&](int feature) { emit(feature, std::exchange(counts[feature], 0)); };
+
+    // Reading the bit set beats sorting, unless nearly all its words are empty.
+    if (seen.size() > 16 * tokens.size()) {
+      std::sort(tokens.begin(), tokens.end());
+      std::for_each(tokens.begin(), std::unique(tokens.begin(), tokens.end()), flush);
+      return;
+    }
+    for (const unsigned feature : tokens) seen[feature / 64] |= std::uint64_t{1} << feature % 64;
+    for (std::size_t word = 0; word < seen.size(); ++word) {
+      for (std::uint64_t bits = std::exchange(seen[word], 0); bits != 0; bits &= bits - 1) {
+        flush(static_cast<int>(word * 64) + __builtin_ctzll(bits));
+      }
+    }
+  }
+
+  std::vector<int> tokens;
+  std::vector<int> counts;
+  std::vector<std::uint64_t> seen;
+};
+
+// Draws every sample twice, which costs about as much as keeping it would, and no memory.
+class HostSimulator final : public Simulator {
+ public:
+  HostSimulator(const Simulation& simulation, Pool& pool) : simulation_(simulation), pool_(pool) {
+    require_host_memory(16.0 * simulation.features * pool.size());
+    histograms_.assign(pool.size(), Histogram(simulation.features));
+  }
+
+  void count(int* sizes) override {
+    for_samples([&](int sample, int worker) {
+      int size = 0;
+      draw(sample, worker, [&](int /*feature*/, double /*count*/) { ++size; });
+      sizes[sample] = size;
+    });
+  }
+
+  void write(const int* start, int* feature, double* value) override {
+    for_samples([&](int sample, int worker) {
+      int at = start[sample];
+      draw(sample, worker, [&](int row, double count) {
+        feature[at] = row;
+        value[at++] = count;
+      });
+    });
+  }
+
+ private:
+  template <class Task>
+  void for_samples(Task task) {
+    const std::int64_t groups = simulation_.samples / kSamplesAtOnce + 1;
+    pool_.for_each(groups, [&](std::int64_t group, int worker) {
+      const Range samples =
+          even_part(simulation_.samples, static_cast<int>(group), static_cast<int>(groups));
+      for (int sample = samples.begin; sample < samples.end; ++sample) task(sample, worker);
+      pool_.watch().advance(samples.end - samples.begin);
+    });
+  }
+
+  template <class Emit>
+  void draw(int sample, int worker, Emit emit) {
+    const int tokens = simulation_.tokens(sample);
+    if (tokens > kCellsPerCheck) pool_.watch().check();
+    if (tokens >= 0) return histograms_[worker].draw(simulation_, sample, emit);
+    for (int feature = 0; feature < simulation_.features; ++feature) {
+      const double count = simulation_.draw_cell(sample, feature);
+      if (count > 0) emit(feature, count);
+      if (feature % kCellsPerCheck == 0) pool_.watch().check();
+    }
+  }
+
+  Simulation simulation_;
+  Pool& pool_;
+  std::vector<Histogram> histograms_;
+};
+
+}  // namespace
+
+std::unique_ptr<Simulator> make_simulator(const Simulation& simulation, Pool& pool) {
+  return std::make_unique<HostSimulator>(simulation, pool);
+}
+
+}  // namespace bnmf::cpu
