@@ -67,7 +67,7 @@ class DeviceState {
 
   static int workers_for(const Counts& counts) {
     const int lines = std::max(counts.features, counts.samples);
-    return round_up(std::clamp(lines / 4, 1, 8192), kWarpsPerBlock);
+    return round_up(std::clamp(lines / 4, 1, 4096), kWarpsPerBlock);
   }
 
   Arena arena_;

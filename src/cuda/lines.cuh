@@ -107,10 +107,13 @@ __global__ void gather_lines(Batch batch) {
 __device__ inline double collect(const Batch& batch, int column) {
   __shared__ double by_warp[kWarpsPerBlock];
   double total = 0;
-  for (int worker = static_cast<int>(threadIdx.x); worker < batch.workers; worker += kBlock) {
+  const int first = static_cast<int>(threadIdx.x);
+  // Clearing in the same loop would make each read wait for the last.
+#pragma unroll 16
+  for (int worker = first; worker < batch.workers; worker += kBlock)
     total += batch.worker_sums(worker)[column];
+  for (int worker = first; worker < batch.workers; worker += kBlock)
     batch.worker_sums(worker)[column] = 0;
-  }
   total = Lanes::sum(total);
   if (lane_number() == 0) by_warp[threadIdx.x / kWarp] = total;
   __syncthreads();

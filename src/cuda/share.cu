@@ -15,21 +15,28 @@ __global__ void __launch_bounds__(kBlock) share(Batch batch) {
   const State state = batch.state();
   Walker walker(state, settings_of(batch.schedule()), run.line);
 
-  // Each step reads the next step's cell. Spare groups repeat the last with a count of zero.
-  Cell cell{};
-  int position = 0;
-  const auto fetch = [&](int at) {
-    position = run.begin + min(at, run.size - 1);
-    cell = view.cells[position];
-    if (at >= run.size) cell.count = 0;
-    if (Sharing::kShares != Shares::kNone && A == Axis::kFeatures)
-      position = view.position[position];
-  };
-  const int group = lane_number() / Group;
-  fetch(group);
-  for (int at = 0; at < run.size; at += Walker::kPerWarp) {
-    walker.take(cell, position, at + group < run.size);
-    fetch(at + Walker::kPerWarp + group);
+  // The run goes to shared memory in one go, so that no step waits for main memory. Spare places
+  // repeat its last cell with a count of zero.
+  constexpr bool kScattered = Sharing::kShares != Shares::kNone && A == Axis::kFeatures;
+  __shared__ Cell all_cells[kWarpsPerBlock][kRunLength];
+  __shared__ int all_positions[kWarpsPerBlock][kScattered ? kRunLength : 1];
+  Cell* cells = all_cells[threadIdx.x / kWarp];
+  int* positions = all_positions[threadIdx.x / kWarp];
+#pragma unroll
+  for (int first = 0; first < kRunLength; first += kWarp) {
+    const int at = first + lane_number();
+    const int from = run.begin + min(at, run.size - 1);
+    const Cell cell = view.cells[from];
+    cells[at] = {cell.other, at < run.size ? cell.count : 0};
+    if (kScattered) positions[at] = view.position[from];
+  }
+  __syncwarp();
+
+#pragma unroll 1
+  for (int first = 0; first < run.size; first += Walker::kPerWarp) {
+    const int at = first + lane_number() / Group;
+    walker.take(cells[at], kScattered ? positions[at] : run.begin + min(at, run.size - 1),
+                at < run.size);
     Sharing::share(walker);
   }
   const std::size_t index = batch.run_index(warp_number());

@@ -20,7 +20,7 @@ BNMF_INLINE void weigh_line(const State& state, const Schedule& schedule, int li
     draw_feature<Lanes>(state, schedule, line, sums);
   } else if constexpr (kDrawn<Weights>) {
     draw_sample<Lanes>(state, schedule, line);
-  } else if constexpr (std::is_same_v<Weights, Factors>) {
+  } else if constexpr (std::is_same_v<Weights, StoredFactors>) {
     const Side& side = side_of<A>(state);
     const std::size_t at = line_offset(state.stride, line);
     fill_weights<Lanes, Weights>(state, side.weights + at,

@@ -8,10 +8,10 @@ namespace bnmf {
 
 // A Word is 32 bits, or a vector of such.
 template <class Word>
-struct PhiloxWords {
+struct BlockOf {
   Word word[4];
 };
-using PhiloxBlock = PhiloxWords<std::uint32_t>;
+using PhiloxBlock = BlockOf<std::uint32_t>;
 
 BNMF_INLINE void multiply_wide(std::uint32_t a, std::uint32_t b, std::uint32_t& high,
                                std::uint32_t& low) {
@@ -21,15 +21,15 @@ BNMF_INLINE void multiply_wide(std::uint32_t a, std::uint32_t b, std::uint32_t& 
 }
 
 template <class Word>
-BNMF_INLINE PhiloxWords<Word> philox(std::uint64_t seed, std::uint64_t subsequence, Word block_low,
-                                     Word block_high) {
+BNMF_INLINE BlockOf<Word> philox(std::uint64_t seed, std::uint64_t subsequence, Word block_low,
+                                 Word block_high) {
   auto key0 = static_cast<std::uint32_t>(seed);
   auto key1 = static_cast<std::uint32_t>(seed >> 32);
-  PhiloxWords<Word> c{{block_low, block_high, Word(static_cast<std::uint32_t>(subsequence)),
-                       Word(static_cast<std::uint32_t>(subsequence >> 32))}};
+  BlockOf<Word> c{{block_low, block_high, Word(static_cast<std::uint32_t>(subsequence)),
+                   Word(static_cast<std::uint32_t>(subsequence >> 32))}};
   BNMF_UNROLL
   for (int round = 0; round < 10; ++round) {
-    PhiloxWords<Word> m;
+    BlockOf<Word> m;
     multiply_wide(c.word[2], 0xCD9E8D57U, m.word[0], m.word[1]);
     multiply_wide(c.word[0], 0xD2511F53U, m.word[2], m.word[3]);
     c = {{m.word[0] ^ c.word[1] ^ key0, m.word[1], m.word[2] ^ c.word[3] ^ key1, m.word[3]}};

@@ -61,7 +61,7 @@ inline __attribute__((always_inline)) void with_rule(Rule rule, Use use) {
     case Rule::kAdditive:
       return use(RuleOf<Digammas, Additive>{});
     case Rule::kFactored:
-      return use(RuleOf<Factors, Factored>{});
+      return use(RuleOf<StoredFactors, Factored>{});
     case Rule::kGradientSums:
       return use(RuleOf<Digammas, GradientSums>{});
   }

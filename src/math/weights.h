@@ -85,7 +85,7 @@ struct Frequencies : WeightTraits<Scaling::kLinear> {
 };
 
 // Not the margins, but two factors whose logarithms are in Side::extra.
-struct Factors : WeightTraits<Scaling::kLogarithmic> {
+struct StoredFactors : WeightTraits<Scaling::kLogarithmic> {
   static BNMF_INLINE double component(double /*prior*/, double /*total*/) { return 0; }
 };
 

@@ -1,7 +1,7 @@
 # The point fits in plain R: dense, in double, and straight from the formulas. Margins are
 # list(n, m), and a prior is list(w, h, shape, rate) with full-length vectors.
 
-twin_prior <- function(x, rank, w = 0.1, h = 0.25, shape = 1, rate = shape / mean(colSums(x))) {
+twin_prior <- function(x, rank, w = 0.1, h = 0.25, shape = 1, rate = shape / mean(colSums(x, na.rm = TRUE))) {
   list(w = rep_len(w, nrow(x)), h = rep_len(h, rank), shape = shape, rate = rate)
 }
 
@@ -16,49 +16,70 @@ twin_f <- function(s, prior) {
     sum(lgamma(a + n) - lgamma(a) + a * log(prior$rate) - (a + n) * log(prior$rate + 1))
 }
 
-twin_log_lik <- function(x, mean) sum(ifelse(x > 0, x * log(mean), 0) - mean - lgamma(x + 1))
+twin_log_lik <- function(x, mean) {
+  sum((ifelse(x > 0, x * log(mean), 0) - mean - lgamma(x + 1))[!is.na(x)])
+}
 
-# Shares the counts in proportion to weight(k), an I by J matrix.
-twin_share <- function(x, rank, weight) {
+# Shares the counts in proportion to weight(k), an I by J matrix. A missing cell gets expected(k).
+twin_share <- function(x, rank, weight, expected = weight) {
   weights <- lapply(seq_len(rank), weight)
   total <- Reduce(`+`, weights)
-  shares <- lapply(weights, function(w) ifelse(x > 0, x * w / total, 0))
+  shares <- lapply(seq_len(rank), function(k) {
+    share <- ifelse(x > 0, x * weights[[k]] / total, 0)
+    if (anyNA(x)) ifelse(is.na(x), expected(k), share) else share
+  })
   list(
     n = do.call(cbind, lapply(shares, rowSums)), m = do.call(rbind, lapply(shares, colSums)),
     total = total
   )
 }
 
-twin_plain <- function(x, s, prior) {
-  twin_share(x, ncol(s$n), function(k) {
-    outer(prior$w + s$n[, k], prior$h[k] + s$m[k, ]) / sum(prior$w + s$n[, k])
-  })
+# `prior$known`, if there, holds the first columns of W.
+twin_known <- function(prior) seq_len(if (is.null(prior$known)) 0 else ncol(prior$known))
+with_fixed <- function(w, prior, f = identity) {
+  if (!is.null(prior$known)) w[, twin_known(prior)] <- f(prior$known)
+  w
 }
 
+# The function that gives component k's W H L, at the posterior means.
+twin_means <- function(s, prior) {
+  w <- with_fixed(proportions(prior$w + s$n, 2), prior)
+  h <- proportions(prior$h + s$m, 2)
+  function(k) outer(w[, k], h[k, ] * (prior$shape + colSums(s$m)) / (prior$rate + 1))
+}
+
+twin_plain <- function(x, s, prior) twin_share(x, ncol(s$n), twin_means(s, prior))
+
 twin_collapsed <- function(x, s, prior) {
+  means <- twin_means(s, prior)
   first <- twin_plain(x, s, prior)$total
-  twin_share(x, ncol(s$n), function(k) {
-    total <- sum(prior$w + s$n[, k])
-    own <- pmin(x, 1) * outer(prior$w + s$n[, k], prior$h[k] + s$m[k, ]) / total / first
-    (prior$w + pmax(s$n[, k] - own, 0)) * (prior$h[k] + pmax(s$m[k, col(x)] - own, 0)) / total
+  twin_share(x, ncol(s$n), expected = means, function(k) {
+    own <- pmin(x, 1) * means(k) / first
+    w <- (prior$w + pmax(s$n[, k] - own, 0)) / sum(prior$w + s$n[, k])
+    if (k %in% twin_known(prior)) w <- prior$known[, k]
+    w * (prior$h[k] + pmax(s$m[k, col(x)] - own, 0))
   })
 }
 
 twin_vb <- function(x, s, prior) {
   n <- colSums(s$m)
   log_w <- sweep(digamma(prior$w + s$n), 2, digamma(colSums(prior$w + s$n)))
+  log_w <- with_fixed(log_w, prior, log)
   log_v <- sweep(
     digamma(prior$h + s$m), 2,
     digamma(sum(prior$h) + n) - digamma(prior$shape + n) + log(prior$rate + 1)
   )
   out <- twin_share(x, ncol(s$n), function(k) exp(outer(log_w[, k], log_v[k, ], `+`)))
-  out$objective <- twin_f(out, prior) + sum((x * log(out$total) - lgamma(x + 1))[x > 0]) -
-    sum(out$n * log_w) - sum(out$m * log_v)
+  learned <- with_fixed(out$n, prior, function(known) 0)
+  out$objective <- twin_f(list(n = learned, m = out$m), prior) + sum(out$total[is.na(x)]) +
+    sum((x * log(out$total) - lgamma(x + 1))[which(x > 0)]) -
+    sum(learned * log_w) - sum(out$m * log_v)
   out
 }
 
 twin_em <- function(x, s, prior) {
-  out <- twin_share(x, ncol(s$n), function(k) outer(s$n[, k], s$m[k, ]) / sum(s$n[, k]))
+  w <- with_fixed(proportions(s$n, 2), prior)
+  out <- twin_share(x, ncol(s$n), function(k) outer(w[, k], s$m[k, ]))
   out$objective <- twin_log_lik(x, out$total)
   out
 }
@@ -80,7 +101,7 @@ twin_fit <- function(x, now, prior, method, sweeps) {
     momentum <- max(0, min(0.9, (streak - 3) / streak))
     ahead <- function(a, b) pmax(a + momentum * (a - b), a / 4)
     out <- rule(x, list(n = ahead(now$n, before$n), m = ahead(now$m, before$m)), prior)
-    moved <- sum(abs(out$m - now$m)) / (2 * sum(x))
+    moved <- sum(abs(out$m - now$m)) / (2 * sum(out$m))
     discarded <- momentum > 0 && isTRUE(out$objective < recorded)
     streak <- if (discarded) 0 else streak + 1
     if (!discarded) {
@@ -94,10 +115,10 @@ twin_fit <- function(x, now, prior, method, sweeps) {
 }
 
 expect_twin <- function(fit, twin, prior, tolerance = 2e-4) {
-  by_weight <- order(colSums(twin$n), decreasing = TRUE)
+  by_weight <- order(-replace(colSums(twin$n), twin_known(prior), Inf))
   if (fit$method == "em") prior$w <- prior$h <- 0
   info <- sprintf("(%s, rank %d, sweep %d)", fit$method, ncol(fit$w), nrow(fit$trace))
-  expect_close(fit$w, proportions(twin$n + prior$w, 2)[, by_weight], tolerance, info)
+  expect_close(fit$w, with_fixed(proportions(twin$n + prior$w, 2), prior)[, by_weight], tolerance, info)
   expect_close(fit$h, proportions(twin$m + prior$h, 2)[by_weight, ], tolerance, info)
   expect_close(fit$trace$moved, twin$trace$moved, tolerance, info)
   testthat::expect_identical(fit$trace$discarded, twin$trace$discarded)

@@ -6,12 +6,11 @@ test_that("every class of matrix gives the same fit", {
   stored_zeros <- methods::as(x + 1, "dgCMatrix")
   stored_zeros@x <- stored_zeros@x - 1
   same <- list(
-    x * 1, as.table(x), sparse, Matrix::Matrix(x, sparse = FALSE),
+    x * 1, stored_zeros, as.table(x), sparse, Matrix::Matrix(x, sparse = FALSE),
     methods::as(sparse, "TsparseMatrix"), methods::as(sparse, "RsparseMatrix")
   )
   for (counts in same) expect_identical(fit_of(counts), fit_of(x))
   expect_identical(fit_of(t(x), samples_in = "rows"), fit_of(x))
-  expect_equal(fit_of(stored_zeros), fit_of(x), tolerance = 1e-5)
 
   unit <- Matrix::diagN2U(Matrix::triu(sparse, 1) + Matrix::Diagonal(8))
   structured <- list(
@@ -26,8 +25,8 @@ test_that("every class of matrix gives the same fit", {
 })
 
 test_that("a bad value is named with its place", {
-  remedies <- list(list(-1, "negative"), list(Inf, "finite"), list(NA, "Missing"))
-  for (case in c(remedies, list(list(NaN, "Missing"), list(2e15, "at most")))) {
+  remedies <- list(list(-1, "negative"), list(Inf, "finite"))
+  for (case in c(remedies, list(list(NaN, "Write NA"), list(2e15, "at most")))) {
     bad <- x
     bad[3, 5] <- case[[1]]
     pattern <- paste0('row 3 \\("f3"\\), column 5 \\("s5"\\).*', case[[2]])

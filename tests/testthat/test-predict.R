@@ -40,8 +40,9 @@ test_that("features are matched by name, or else by position", {
   expect_close(predict(fit, x[60:1, ]), predict(fit, x), 1e-4)
   zeroed <- x
   zeroed[1:10, ] <- 0
-  expect_identical(predict(fit, x[-(1:10), ]), predict(fit, zeroed))
-  expect_message(extra <- predict(fit, rbind(new = 5, x)), "lacks 1 of the 61")
+  expect_message(fewer <- predict(fit, x[-(1:10), ]), "other 10 are taken as zero")
+  expect_identical(fewer, predict(fit, zeroed))
+  expect_message(extra <- predict(fit, rbind(new = 5, x)), "60 of the 61 features.*98.3%")
   expect_identical(extra, predict(fit, x))
   expect_identical(unname(predict(fit, unname(x))), unname(extra))
   expect_refusal(predict(fit, unname(t(x))), "counts", "samples_in")

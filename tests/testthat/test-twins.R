@@ -3,10 +3,10 @@ test_that("the twin's Philox gives the published words", {
   expect_equal(c(words), c(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8))
 })
 
-compare <- function(x, rank, method, sweeps, device, ..., threads = 1) {
-  prior <- twin_prior(x, rank, ...)
+compare <- function(x, rank, method, sweeps, device, ..., threads = 1, known = NULL) {
+  prior <- c(twin_prior(x, rank, ...), list(known = known))
   fit <- bnmf(
-    x, rank, method, bnmf_prior(...),
+    x, rank, method, bnmf_prior(...), known,
     start = "random", seed = 7, device = device, threads = threads, control = exactly(sweeps)
   )
   expect_twin(fit, twin_fit(x, twin_start(x, prior, 7), prior, method, sweeps), prior)
@@ -66,5 +66,17 @@ test_backends("vb and em start from a short collapsed fit", {
   for (method in c("vb", "em")) {
     fit <- bnmf(x, 3, method, seed = 7, device = device, control = exactly(4, start_sweeps = 6))
     expect_twin(fit, twin_fit(x, warm, prior, method, 4), prior)
+  }
+})
+
+test_backends("missing cells and known components follow the twin", {
+  truth <- planted()
+  gaps <- withr::with_seed(1, replace(truth$x, sample(1200, 300), NA))
+  known <- structure(truth$w + 1e-4, dimnames = list(rownames(gaps), NULL)) / 1.004
+  for (method in point_methods) {
+    for (rank in c(3, 11)) compare(gaps, rank, method, 7, device, w = 0.3, h = 0.6, shape = 2)
+    compare(truth$x, 3, method, 7, device, known = known)
+    compare(truth$x, 4, method, 7, device, known = known[, 1:2])
+    compare(gaps, 4, method, 7, device, known = known[, 1, drop = FALSE])
   }
 })
