@@ -18,7 +18,7 @@ zipf <- function() {
 
 seconds <- function(run, times = 3) {
   once <- function(i) {
-    invisible(gc())
+    invisible(gc(full = FALSE))
     start <- Sys.time()
     run()
     as.double(Sys.time() - start, units = "secs")
@@ -55,3 +55,19 @@ run_peer <- function(peer, counts, rank, iterations) {
 
 machine <- bnmf_devices()
 cat(sprintf("# %s: %s, %s\n", machine$device, machine$name, machine$isa)[machine$usable], sep = "")
+
+# The pace of a call's sweeps, read from its progress reports: for calls whose other steps are long.
+reported_sweep_seconds <- function(run, window = 1.5) {
+  seen <- new.env()
+  note <- function(steps) {
+    if (steps == 0) return()
+    now <- c(as.double(Sys.time()), steps)
+    if (is.null(seen$first)) seen$first <- now
+    span <- now - seen$first
+    if (span[1] > window && span[2] > 0) invokeRestart("measured", span[1] / span[2])
+  }
+  cli <- asNamespace("cli")
+  suppressMessages(trace("cli_progress_update", bquote(.(note)(set)), print = FALSE, where = cli))
+  on.exit(suppressMessages(untrace("cli_progress_update", where = cli)))
+  withRestarts(run(), measured = identity)
+}
