@@ -84,12 +84,16 @@ check_diagonals <- function(d, e) {
   job <- list(d = check_entries(d, "d"), e = check_entries(e, "e"), size = NROW(d), count = NCOL(d))
   rows <- max(job$size - 1, 0)
   if (length(e) != rows * job$count || (length(e) > 0 && NROW(e) != rows)) {
-    abort("argument", if (is.matrix(d)) {
-      "{.arg d} is {nrow(d)} by {ncol(d)}, so {.arg e} must be {rows} by {ncol(d)}, not
-       {NROW(e)} by {NCOL(e)}."
-    } else {
-      "{.arg d} has length {length(d)}, so {.arg e} must have length {rows}, not {NROW(e)}."
-    })
+    if (is.matrix(d) || is.matrix(e)) {
+      abort(
+        "argument", "{.arg d} is {NROW(d)} by {NCOL(d)}, so {.arg e} must be {rows} by {NCOL(d)},",
+        "not {NROW(e)} by {NCOL(e)}."
+      )
+    }
+    abort(
+      "argument", "{.arg d} has length {length(d)}, so {.arg e} must have length {rows},",
+      "not {length(e)}."
+    )
   }
   job
 }

@@ -25,18 +25,19 @@ places <- list(
   GPU = if (any(machine$usable[-1])) list(device = "cuda")
 )
 targets <- list("one thread" = "at least 4", GPU = "at least 200")
+found <- NULL
 for (place in names(Filter(length, places))) {
   solve <- function(...) do.call(tridiag_eigen, c(list(...), places[[place]]))
   show <- function(what, ...) report(paste0(place, ", ", what), ...)
-  error <- max(abs(solve(d, e)$values - truth)) / max(abs(truth))
+  time <- seconds(function() found <<- solve(d, e), if (place == "one thread") 1 else 3)
+  error <- max(abs(found$values - truth)) / max(abs(truth))
   show("n = 10,000: error over the norm", error / 1e-16, "e-16", "at most 1,000")
-  time <- seconds(function() solve(d, e))
   show("n = 10,000", 1e3 * time, "ms")
   show("n = 10,000: faster than dstebz", bisection / time, "times", targets[[place]])
   show("n = 10,000: the smallest 100", 1e3 * seconds(function() solve(d, e, 1:100)), "ms")
   show("n = 1,000", 1e3 * seconds(function() solve(d[1:1000], e[1:999])), "ms")
   batch <- list(matrix(rnorm(64e4), 64), matrix(rnorm(63e4), 63))
-  show("10,000 matrices of n = 64", 1e3 * seconds(function() do.call(solve, batch)), "ms")
+  show("10,000 matrices of n = 64", 1e3 * seconds(function() do.call(solve, batch), 1), "ms")
 }
 
 vectors <- tridiag_eigen(rep(2, 1500), rep(-1, 1499), vectors = TRUE)$vectors

@@ -12,24 +12,33 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 using View = Eigen::Map<const VectorXd>;
 
+// Calls take(slot, feature, count) for a sample's cells, with slots from 0 to 3. The products wait
+// mostly for memory, so cells are asked for well ahead.
+template <class Take>
+void for_cells(const Counts& counts, int j, Take take) {
+  constexpr int kAhead = 256;
+  const int end = counts.start[j + 1];
+  int at = counts.start[j];
+  for (; at < end - 3; at += 4) {
+    const int ahead = at + std::min(kAhead, counts.non_zeros - at);
+    __builtin_prefetch(counts.feature + ahead);
+    __builtin_prefetch(counts.value + ahead);
+#pragma GCC unroll 4
+    for (int slot = 0; slot < 4; ++slot)
+      take(slot, counts.feature[at + slot], counts.value[at + slot]);
+  }
+  for (; at < end; ++at) take(0, counts.feature[at], counts.value[at]);
+}
+
 // Four sums, so that no addition waits for the one before it.
 double dot_sample(const Counts& counts, int j, const double* x) {
   double sums[4] = {};
-  int at = counts.start[j];
-  for (; at < counts.start[j + 1] - 3; at += 4) {
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; ++k) sums[k] += counts.value[at + k] * x[counts.feature[at + k]];
-  }
-  for (; at < counts.start[j + 1]; ++at) sums[0] += counts.value[at] * x[counts.feature[at]];
+  for_cells(counts, j, [&](int slot, int i, double count) { sums[slot] += count * x[i]; });
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 void add_sample(const Counts& counts, int j, double weight, double* sums) {
-  const int end = counts.start[j + 1];
-#pragma GCC unroll 4
-  for (int at = counts.start[j]; at < end; ++at) {
-    sums[counts.feature[at]] += weight * counts.value[at];
-  }
+  for_cells(counts, j, [=](int /*slot*/, int i, double count) { sums[i] += weight * count; });
 }
 
 // Each worker has its own sums for the features, which must stay small beside the counts.

@@ -11,6 +11,7 @@ namespace bnmf::cpu {
 namespace {
 
 constexpr int kSamplesAtOnce = 8;
+constexpr std::size_t kAhead = 32;
 constexpr int kCellsPerCheck = 1 << 14;
 
 // One worker's tally of a sample's tokens. It is all zeros between samples.
@@ -22,7 +23,17 @@ struct Histogram {
   void draw(const Simulation& simulation, int sample, Emit emit) {
     tokens.resize(simulation.tokens(sample));
     int* drawn = tokens.data();
-    simulation.draw_tokens(sample, 0, 1, [=](int token, int feature) { drawn[token] = feature; });
+    // The tables outgrow the cache, so each entry is read some tokens after it was asked for.
+    Toss waiting[kAhead] = {};
+    simulation.draw_tokens(sample, 0, 1, [&](unsigned token, Toss toss) {
+      __builtin_prefetch(toss.entry);
+      if (token >= kAhead) drawn[token - kAhead] = waiting[token % kAhead].feature();
+      waiting[token % kAhead] = toss;
+    });
+    for (std::size_t token = std::max(tokens.size(), kAhead) - kAhead; token < tokens.size();
+         ++token) {
+      drawn[token] = waiting[token % kAhead].feature();
+    }
     for (const int feature : tokens) ++counts[feature];
     const auto flush = [&](int feature) { emit(feature, std::exchange(counts[feature], 0)); };
 
@@ -49,7 +60,7 @@ struct Histogram {
 class HostSimulator final : public Simulator {
  public:
   HostSimulator(const Simulation& simulation, Pool& pool) : simulation_(simulation), pool_(pool) {
-    require_host_memory(16.0 * simulation.features * pool.size());
+    require_host_memory((13 + simulation.rank / 4.0) * simulation.features * pool.size());
     histograms_.assign(pool.size(), Histogram(simulation.features));
   }
 

@@ -38,7 +38,7 @@ __global__ void draw_sorted(Simulation simulation, int first, Tokens tokens) {
   const int size = simulation.tokens(sample);
   int* own = tokens.features + tokens.start[sample];
   simulation.draw_tokens(sample, static_cast<int>(threadIdx.x), kBlock,
-                         [=](int token, int feature) { own[token] = feature; });
+                         [=](int token, Toss toss) { own[token] = toss.feature(); });
   __syncthreads();
   for (int sorted = 1; sorted < size; sorted *= 2) {
     order_pairs(own, size, sorted, 2 * sorted - 1);

@@ -12,6 +12,19 @@ struct alignas(8) Alias {
   int other;
 };
 
+// A token's random place in a table.
+struct Toss {
+  const Alias* entry;
+  int slot;
+  std::uint32_t height;
+
+  // By arithmetic, since no branch could be predicted.
+  BNMF_INLINE int feature() const {
+    const Alias found = *entry;
+    return found.other + static_cast<int>(height < found.threshold) * (slot - found.other);
+  }
+};
+
 // The arrays are in host or device memory, and in R's order.
 struct Simulation {
   enum Part { kTotals, kTokens, kCells, kParts };
@@ -36,7 +49,7 @@ struct Simulation {
                        static_cast<std::uint64_t>(sample) * kParts + part);
   }
 
-  // Calls take(token, feature) for the pairs of tokens `first`, `first` + `step` and so on.
+  // Calls take(token, toss) for the pairs of tokens `first`, `first` + `step` and so on.
   template <class Take>
   BNMF_INLINE void draw_tokens(int sample, int first, int step, Take take) const {
     const int* end = ends + line(sample);
@@ -48,10 +61,8 @@ struct Simulation {
         while (token >= end[component]) ++component;
         const std::uint64_t scaled = high * features + (low * features >> 32);
         const int slot = static_cast<int>(scaled >> 32);
-        const Alias entry = alias[static_cast<std::size_t>(component) * features + slot];
-        // The choice is a coin toss, so it is made by arithmetic and not by a branch.
-        const int own = static_cast<std::uint32_t>(scaled) < entry.threshold;
-        take(token, entry.other + own * (slot - entry.other));
+        take(token, Toss{alias + static_cast<std::size_t>(component) * features + slot, slot,
+                         static_cast<std::uint32_t>(scaled)});
       };
       place(2 * pair, block.word[0], block.word[1]);
       if (2 * pair + 1 < count) place(2 * pair + 1, block.word[2], block.word[3]);

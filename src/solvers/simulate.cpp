@@ -102,7 +102,7 @@ void draw_counts(Simulation simulation, int* start, const AllocateCells& allocat
   require_host_memory(24 * tables);
   Pool pool(useful_threads(10 * (cells + tables), placement.threads), watch);
 
-  std::vector<Alias> alias(features * simulation.rank);
+  Aligned<Alias> alias(features * simulation.rank);
   std::vector<int> ends(lines);
   simulation.alias = alias.data();
   simulation.ends = ends.data();
