@@ -91,14 +91,15 @@ replicate_counts <- function(factors, times, seed, device, threads) {
     w = w, means = means, features = nrow(w), samples = ncol(means), rank = ncol(w), seed = seed,
     threads = threads
   )
-  # A GPU saves only a part of the time: the CPU still has to fill R's arrays.
-  seconds <- if (threads <= 8) 2e-8 * cells / threads else 0
+  # The time that a GPU saves. Copying its non-zeros costs as much as many threads take to draw.
+  by_cell <- nrow(w) * as.double(sum(factors$size > 2 * nrow(w)))
+  seconds <- (1e-7 * cells + 2e-7 * by_cell) / threads - 8e-9 * cells
   frame <- environment()
   on_device(device, seconds, function(gpu) {
     bar <- if (times > 1) cli::cli_progress_bar("Matrices", total = times, .envir = frame)
     one <- function(replicate) {
-      job <- c(job, replicate = replicate, gpu = gpu)
-      slots <- native("simulate_cells", job, "Simulating", 2 * ncol(means))
+      arguments <- c(job, replicate = replicate, gpu = gpu)
+      slots <- native("simulate_cells", arguments, "Simulating", 2 * ncol(means))
       if (times > 1) cli::cli_progress_update(id = bar, .envir = frame)
       as_simulated(slots, c(nrow(w), ncol(means)), list(rownames(w), colnames(means)))
     }

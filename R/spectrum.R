@@ -67,10 +67,10 @@ spectrum_of <- function(data, n, device, threads, seed, tol = 1e-6) {
 
 # About how long the CPU takes, or zero where a GPU's steps, of a fixed least cost, are no faster.
 lanczos_seconds <- function(x, n, threads) {
-  steps <- min(100 + 5 * n, 2 * dim(x))
+  steps <- min(60 + 3 * n, 2 * dim(x))
   cells <- length(x@x)
-  step <- (1e-9 * cells + 3e-10 * min(dim(x)) * steps) / min(threads, max(1, cells / 1e5))
-  if (step < 2e-4) 0 else steps * step
+  step <- (3e-9 * cells + 1e-9 * min(dim(x)) * steps) / min(threads, max(1, cells / 1e5))^0.7
+  if (step < 3e-4) 0 else steps * step
 }
 
 # Unit vectors in descending order, from far ones whose lengths are the values.

@@ -56,8 +56,8 @@ tridiag_eigen <- function(d, e, index = NULL, range = NULL, vectors = FALSE, tol
 
 # About how long the CPU takes. A GPU's threads divide slowly, so a few values gain nothing there.
 bisection_seconds <- function(job, each) {
-  if (as.double(each) * job$count < 100 * job$threads) return(0)
-  2e-8 * job$size * max(each, 16) * job$count / job$threads
+  if (as.double(each) * job$count < 32 * (job$threads + 1)) return(0)
+  4e-8 * job$size * max(each, 16) * job$count / job$threads
 }
 
 check_entries <- function(values, arg) {

@@ -2,7 +2,7 @@
 source("bench/common.R")
 
 has_gpu <- any(machine$usable[-1])
-large <- function(...) seconds(function() simulate_counts(2e4, 1e5, 32, 1000, seed = 1, ...))
+large <- function(...) seconds(function() simulate_counts(2e4, 1e5, 32, 1000, seed = 1, ...), 2)
 what <- "100 million tokens, 20,000 x 100,000, rank 32:"
 if (has_gpu) report(paste(what, "GPU"), large(device = "cuda"), "s", "at most 2")
 if (has_gpu) report(paste(what, "GPU, one thread"), large(device = "cuda", threads = 1), "s")

@@ -14,7 +14,8 @@ __device__ double warp_sum(double value) {
 }
 
 __global__ void scale_vector(const double* x, const double* scale, int size, double* out) {
-  if (thread_number() < size) out[thread_number()] = x[thread_number()] * scale[thread_number()];
+  const std::size_t i = thread_number();
+  if (i < static_cast<std::size_t>(size)) out[i] = x[i] * scale[i];
 }
 
 __global__ void dot_runs(RunsView view, const double* x, double* sums) {
@@ -32,7 +33,7 @@ __global__ void dot_runs(RunsView view, const double* x, double* sums) {
 __global__ void sum_lines(const int* first_run, const double* sums, const double* scale, int lines,
                           double* out) {
   const std::size_t line = thread_number();
-  if (line >= lines) return;
+  if (line >= static_cast<std::size_t>(lines)) return;
   double sum = 0;
   for (int run = first_run[line]; run < first_run[line + 1]; ++run) sum += sums[run];
   out[line] = sum * scale[line];
@@ -43,7 +44,8 @@ __global__ void dot_columns(const double* columns, int rows, double* parts) {
   const double* own = columns + line_offset(rows, blockIdx.x);
   const double* last = columns + line_offset(rows, gridDim.x - 1);
   double sum = 0;
-  for (std::size_t i = threadIdx.x; i < rows; i += kBlock) sum += own[i] * last[i];
+  for (std::size_t i = threadIdx.x; i < static_cast<std::size_t>(rows); i += kBlock)
+    sum += own[i] * last[i];
   sum = warp_sum(sum);
   if (lane_number() == 0) parts[warp_number()] = sum;
 }
@@ -51,7 +53,7 @@ __global__ void dot_columns(const double* columns, int rows, double* parts) {
 __global__ void sum_columns(const double* columns, int rows, int count, const double* weights,
                             double* out) {
   const std::size_t i = thread_number();
-  if (i >= rows) return;
+  if (i >= static_cast<std::size_t>(rows)) return;
   double sum = 0;
   for (int k = 0; k < count; ++k) sum += columns[line_offset(rows, k) + i] * weights[k];
   out[i] = sum;

@@ -16,7 +16,8 @@ test_backends("Philox gives the known words", backends = devices, {
     c("6627e8d5e169c58d", "bc57ac4c9b00dbd8")
   )
   twin <- c(t(twin_philox(list(0:9999, 0, 7, 0), c(5, 0))))
-  expect_identical(rng_bits(rng(seed = 5, stream = 7, offset = 1, device = device), 39999), twin[-1])
+  generator <- rng(seed = 5, stream = 7, offset = 1, device = device)
+  expect_identical(rng_bits(generator, 39999), twin[-1])
 })
 
 test_backends("draws do not depend on calls or threads", backends = devices, {
