@@ -4,10 +4,13 @@
 
 namespace bnmf {
 
-std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch) {
-  std::vector<Trace> traces(engine.members());
-  engine.begin(phase);
-  for (int left = phase.max_sweeps; left > 0;) {
+void append(Trace& trace, const Trace& later) {
+  trace.steps.insert(trace.steps.end(), later.steps.begin(), later.steps.end());
+  trace.converged = later.converged;
+}
+
+void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watch) {
+  for (int left = sweeps; left > 0;) {
     const int burst = std::min(engine.burst(), left);
     for (int sweep = 0; sweep < burst; ++sweep) engine.sweep();
     left -= burst;
@@ -25,7 +28,33 @@ std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch) {
     watch.check();
     if (done) break;
   }
+}
+
+std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch) {
+  Phase ranked = phase;
+  ranked.settings.rank = engine.state(0).rank;
+  engine.begin(ranked);
+  std::vector<Trace> traces(engine.members());
+  advance(engine, phase.max_sweeps, traces, watch);
   return traces;
+}
+
+void update_both(Engine& engine, Action action) {
+  engine.update({action, Axis::kFeatures});
+  engine.update({action, Axis::kSamples});
+}
+
+void draw_margins(Engine& engine, std::uint64_t seed, int first_run) {
+  Phase phase;
+  phase.seed = seed;
+  phase.run = first_run;
+  engine.begin(phase);
+  update_both(engine, Action::kDrawMargins);
+}
+
+void start_at_random(Engine& engine, std::uint64_t seed, int first_run, Watch& watch) {
+  draw_margins(engine, seed, first_run);
+  run_phase(engine, {Rule::kPlain}, watch);
 }
 
 }  // namespace bnmf
