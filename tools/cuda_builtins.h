@@ -2,6 +2,8 @@
 // version of the CUDA toolkit. It is never compiled into the package.
 #pragma once
 
+#include <stdlib.h>
+// The C library must come first.
 #include <cuda_runtime_api.h>
 #define __CUDA_RUNTIME_H__
 #include <vector_functions.h>

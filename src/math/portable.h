@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__CUDA__)
 #define BNMF_INLINE __host__ __device__ __forceinline__
 #else
 #define BNMF_INLINE inline __attribute__((always_inline))

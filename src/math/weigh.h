@@ -2,6 +2,8 @@
 // vector or a GPU warp; the arithmetic is in double.
 #pragma once
 
+#include <type_traits>
+
 #include "math/schedule.h"
 #include "math/state.h"
 
@@ -81,6 +83,10 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
     Real margin = Lanes::load(now + k);
     if (momentum > 0) {
       margin = larger(margin + (margin - Lanes::load(before + k)) * momentum, margin * 0.25);
+    }
+    if constexpr (std::is_same_v<Weights, Frequencies>) {
+      // Without a prior, a margin regains size only by factors, so it must not sink far.
+      margin = larger(margin, Real(kSmallestShare * side.totals[line]));
     }
     const Real weight = Weights::line(prior_at<Lanes, A>(state, line, k), margin);
     if constexpr (A == Axis::kFeatures) {

@@ -14,6 +14,9 @@ constexpr double kSmallestPrior = 1e-9;
 // A rescaled line has a largest weight of one, and none below this.
 constexpr double kSmallestWeight = 1e-18;
 
+// Under maximum likelihood, no component has less than this share of a line's tokens.
+constexpr double kSmallestShare = 1e-10;
+
 enum class Scaling {
   kNone,
   kLinear,       // each line is rescaled

@@ -1,7 +1,9 @@
 #include "solvers/cross_validation.h"
 
+#include <algorithm>
 #include <numeric>
 
+#include "core/pool.h"
 #include "solvers/folds.h"
 #include "solvers/joint.h"
 #include "solvers/score.h"
@@ -71,13 +73,19 @@ FoldScores cross_validate(const Problem& problem, const std::vector<Candidate>& 
       const std::unique_ptr<Engine> engine = backend->engine(batch, {});
       start_at_random(*engine, phase.seed, first, watch);
       run_phase(*engine, phase, watch);
-      int member = 0;
+      std::vector<Margins> margins;
       for (const Schedule& schedule : engine->schedules()) {
-        const Margins margins = read_margins(*engine, member++, schedule);
-        scores.sums.push_back(score_fold(problems[first], margins, dealt[first].test.view(features),
-                                         placement.threads, watch));
-        ++first;
+        margins.push_back(read_margins(*engine, static_cast<int>(margins.size()), schedule));
       }
+      const int members = engine->members();
+      Pool pool(std::min(members, placement.threads), watch);
+      scores.sums.resize(scores.sums.size() + members);
+      pool.for_each(members, [&](std::int64_t member, int /*worker*/) {
+        scores.sums.end()[member - members] =
+            score_fold(*batch[member], margins[member], dealt[first + member].test.view(features),
+                       placement.threads / pool.size(), watch);
+      });
+      first += members;
     }
   }
   return scores;

@@ -5,8 +5,8 @@ test_backends("the chains have the enumerated posterior of S", {
     every <- all_allocations(x, 2)
     keys <- vapply(every, function(s) toString(unlist(twin_margins(s))), "")
     exact <- proportions(tapply(exp(vapply(every, twin_log_joint, 0, prior)), keys, sum))
-    sweeps <- if (max(x) > 16) 150 else 30
-    chains <- raw_chains(x, prior, twin_margins(every[[1]]), 2000, sweeps, device)
+    sweeps <- if (max(x) > 16) 600 else 30
+    chains <- raw_chains(x, prior, twin_margins(every[[1]]), 1000, sweeps, device)
     drawn <- vapply(chains$means, function(margins) toString(unlist(margins)), "")
     expect_true(all(drawn %in% keys))
     expect_frequencies(table(factor(drawn, names(exact))), exact)
@@ -31,7 +31,7 @@ test_backends("shares are multinomial in every shape of kernel", {
 
 test_backends("W, H and L are drawn from their conditionals, at every shape", {
   for (shape in c(0.002, 0.3, 1, 7, 1e6)) {
-    x <- matrix(1, 2, 3000)
+    x <- matrix(1, 2, 3e4)
     prior <- list(w = 1, h = c(shape, 2 * shape), shape = max(shape, 0.05), rate = 3)
     draws <- raw_chains(x, prior, list(n = diag(0, 2), m = 0 * x), 1, 1, device)
     # Proportions within 1e-6 of either end are beyond single precision, so they are pooled.

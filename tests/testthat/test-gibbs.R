@@ -28,7 +28,7 @@ test_that("intervals are the quantiles of the draws, in the shape of the estimat
     ends <- credible_intervals(fit, what, 0.8)
     expect_identical(attributes(ends$upper), attributes(fit[[what]]))
     draws <- matrix(fit$draws[[what]], ncol = 1000)
-    expect_equal(rbind(c(ends$lower), c(ends$upper)), unname(apply(draws, 1, quantile, c(0.1, 0.9))))
+    expect_close(rbind(c(ends$lower), c(ends$upper)), apply(draws, 1, quantile, c(0.1, 0.9)), 1e-12)
   }
   exact <- stats::qgamma(0.95, 1 + colSums(x), 1 + fit$prior$rate)
   expect_equal(credible_intervals(fit, "size")$upper, exact, tolerance = 0.01)
