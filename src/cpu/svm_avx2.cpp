@@ -1,0 +1,9 @@
+#include "cpu/target.h"
+
+#ifdef BNMF_HAS_AVX
+#define BNMF_ISA avx2
+#define BNMF_VECTOR_BYTES 32
+BNMF_BEGIN_TARGET("avx2,fma")
+#include "cpu/svm_body.h"
+BNMF_END_TARGET
+#endif
