@@ -10,7 +10,7 @@
 namespace bnmf::cpu::BNMF_ISA {
 namespace {
 
-constexpr int kWidth = Doubles::kWidth;
+inline constexpr int kWidth = Doubles::kWidth;
 
 template <bool Harmonic>
 void fill_row(const KernelFunction& kernel, const IndexView& index, const Query& query,
@@ -56,8 +56,8 @@ void fill_row(const KernelFunction& kernel, const IndexView& index, const Query&
   }
 }
 
-void row(const KernelFunction& kernel, const IndexView& index, const Query& query,
-         const RowScratch& scratch, float* single) {
+inline void row(const KernelFunction& kernel, const IndexView& index, const Query& query,
+                const RowScratch& scratch, float* single) {
   [[maybe_unused]] const FlushDenormals flush;
   (kernel.harmonic() ? fill_row<true> : fill_row<false>)(kernel, index, query, scratch, single);
 }
@@ -87,18 +87,18 @@ struct Rows {
   bool gathered[kMaxWorkingSet];
 };
 
-void optimise_set(WorkingSet& set, const float* cache, int stride, float* block) {
+inline void optimise_set(WorkingSet& set, const float* cache, int stride, float* block) {
   Rows rows{set, cache, stride, block, {}};
   set.steps = optimise<Crew<double>>(set.values, set, rows);
 }
 
-void add_row(double* to, const float* from, double factor, int size) {
+inline void add_row(double* to, const float* from, double factor, int size) {
   for (int t = 0; t < size; t += kWidth) {
     (Doubles::load(to + t) + Doubles::load(from + t) * factor).store(to + t);
   }
 }
 
-double dot(const double* a, const double* b, int size) {
+inline double dot(const double* a, const double* b, int size) {
   Doubles terms = 0.0;
   int t = 0;
   for (; t + kWidth <= size; t += kWidth)

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/error.h"
-#include "core/layout.h"
 #include "core/memory.h"
 #include "cpu/network.h"
 #include "cuda/network.h"
@@ -147,9 +146,11 @@ Trained train_network(const Counts& counts, const Training& plan, Placement plac
     result.moved.push_back(moved_share(plan.sample_totals, net.rank, before, result.proportions));
   }
 
-  result.weights.resize(line_offset(net.rank, counts.features));
-  copy_lines(restart_from(placed.weights()).data(), net.stride, result.weights.data(), net.rank,
-             counts.features, net.rank);
+  result.weights.reserve(line_offset(net.rank, counts.features));
+  const std::vector<float> lines = restart_from(placed.weights());
+  for (auto line = lines.begin(); line != lines.end(); line += net.stride) {
+    result.weights.insert(result.weights.end(), line, line + net.rank);
+  }
   result.head = device.read(net.head, line_offset(net.outputs, net.rank + 1));
   result.proportions = placed.infer();
   return result;
