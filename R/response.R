@@ -54,10 +54,7 @@ check_response_order <- function(names, samples) {
 # Each sample's `label` among the `classes` that occur, and the `levels` that predictions keep.
 as_classes <- function(y, max_classes) {
   if (NCOL(y) != 1) {
-    abort(
-      "response", "{.arg y} has {NCOL(y)} columns, and not all of numbers to predict.",
-      "Give classes as one factor."
-    )
+    abort("response", "{.arg y} has {NCOL(y)} columns, but classes take one. Give a factor.")
   }
   if (!is.factor(y)) y <- factor(c(y))
   levels <- levels(y)[!is.na(levels(y))]
