@@ -175,7 +175,7 @@ class Cells {
 
   template <bool Scatter, class F, class... Numbers>
   BNMF_INLINE void add_shares(F f, const Numbers&... numbers) {
-    Floats fixed[Chunks > 0 ? Chunks : 1];  // stays in registers
+    Floats fixed[Chunks + 1];  // stays in registers
     Floats* margin = Chunks > 0 ? fixed : margin_;
     for (int c = 0; c < Chunks; ++c) fixed[c] = 0.0F;
     const int n = chunks();

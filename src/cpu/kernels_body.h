@@ -39,7 +39,8 @@ auto sharing_kernel(int stride) {
   }
 }
 
-void weigh_features(const State& state, const Schedule& schedule, Range features, double* sums) {
+inline void weigh_features(const State& state, const Schedule& schedule, Range features,
+                           double* sums) {
   [[maybe_unused]] const FlushDenormals flush;
   with_rule(schedule.phase.rule, [&](auto type) {
     using Weights = typename decltype(type)::Weights;
@@ -49,12 +50,12 @@ void weigh_features(const State& state, const Schedule& schedule, Range features
   });
 }
 
-void normalise_features(const State& state, Range features) {
+inline void normalise_features(const State& state, Range features) {
   for (int i = features.begin; i < features.end; ++i) normalise_feature<Lanes>(state, i);
 }
 
-void sweep_samples(const State& state, const Schedule& schedule, const Counts& counts,
-                   Range samples, float* scatter, double* sums) {
+inline void sweep_samples(const State& state, const Schedule& schedule, const Counts& counts,
+                          Range samples, float* scatter, double* sums) {
   [[maybe_unused]] const FlushDenormals flush;
   with_rule(schedule.phase.rule, [&](auto type) {
     using R = decltype(type);
@@ -68,8 +69,8 @@ void sweep_samples(const State& state, const Schedule& schedule, const Counts& c
   });
 }
 
-void gather_features(const State& state, const Schedule& schedule, Range features,
-                     float* const* scatters, int workers, double* sums) {
+inline void gather_features(const State& state, const Schedule& schedule, Range features,
+                            float* const* scatters, int workers, double* sums) {
   [[maybe_unused]] const FlushDenormals flush;
   float* next = margin_line(state.features, state.stride, 1 - schedule.current, 0);
   const std::size_t end = line_offset(state.stride, features.end);

@@ -19,8 +19,6 @@
 
 namespace bnmf::cpu::BNMF_ISA {
 
-// NOLINTBEGIN(portability-simd-intrinsics): each has a portable branch beside it
-
 // One bit for each lane of `a` that is below `b`.
 BNMF_INLINE unsigned lanes_below(Floats a, Floats b) {
 #if defined(__x86_64__) && BNMF_VECTOR_BYTES == 64
@@ -65,8 +63,6 @@ BNMF_INLINE void multiply_wide(Words a, Words b, Words& high, Words& low) {
   high = product >> 32;
   low = product & 0xFFFFFFFF;
 }
-
-// NOLINTEND(portability-simd-intrinsics)
 
 template <class Bits>
 BNMF_INLINE bool any_lane(Bits condition) {
