@@ -1,21 +1,96 @@
-as_sparse <- function(x, arg) {
-  if (missing(x)) abort("counts", "{.arg {arg}} is missing. Give a matrix of counts.")
+#' Convert an object to a matrix of counts
+#'
+#' Every function that takes counts calls this, so call it yourself only to choose an assay or to
+#' name the columns of a long data frame. It leaves the values as they are: `NA` stays `NA`.
+#'
+#' @section Classes:
+#' These keep their orientation, so `samples_in` applies to them:
+#' * Base matrices, two-way tables, and the matrices of Matrix and slam.
+#' * Wide data frames. The names of the rows may stand in the first column.
+#'
+#' These say where their samples are, and come out with features in rows:
+#' * Long data frames, with a row for each feature in each sample. Repeated pairs add up, and absent
+#'   ones are zeros. Features and samples follow their factor levels, or else their first rows.
+#' * tm's `DocumentTermMatrix` and `TermDocumentMatrix`, and quanteda's `dfm`.
+#' * `SummarizedExperiment`, `SingleCellExperiment` and `Seurat` objects.
+#'
+#' A method for another class should return a `dgCMatrix` with features in rows.
+#'
+#' @section Putting the result back:
+#' For a `SingleCellExperiment` and a `Seurat` object:
+#'
+#' ```r
+#' reducedDim(sce, "bnmf") <- t(fit$h)
+#' seurat[["bnmf"]] <- CreateDimReducObject(t(fit$h), fit$w, key = "C_", assay = "RNA")
+#' ```
+#'
+#' @param x An object of a class below.
+#' @param assay The name of an assay. `NULL` means `"counts"`, or the only one; for a Seurat object,
+#'   the counts of its default assay.
+#' @param feature,sample,count Names of the columns of a long data frame. `NULL` looks for the usual
+#'   ones, such as `word`, `term` or `gene`; `document`, `sample` or `cell`; and `n` or `count`.
+#'   Without a column of counts, each row counts once.
+#' @param ... For methods; those here take nothing more.
+#' @return A `dgCMatrix`.
+#' @seealso [read_counts()]
+#' @examples
+#' words <- data.frame(letter = c("a", "a", "b"), said = c("dear", "sir", "dear"), n = c(2, 1, 5))
+#' as_counts(words, feature = "said", sample = "letter")
+#' as_counts(data.frame(gene = c("CD3E", "LYZ"), first = c(4, 0), second = c(1, 9)))
+#' @export
+as_counts <- function(x, ...) {
+  if (missing(x)) abort("counts", "{.arg x} is missing. Give a matrix of counts.")
+  UseMethod("as_counts")
+}
+
+#' @export
+as_counts.default <- function(x, ...) {
+  check_dots_empty(...)
   if (methods::is(x, "dgCMatrix")) return(x)
   if (methods::is(x, "Matrix") || methods::is(x, "sparseVector")) {
-    tryCatch(methods::validObject(x), error = function(e) {
-      abort("counts", "{.arg {arg}} is corrupt: {conditionMessage(e)}. Build it again.")
-    })
+    require_valid(x)
     for (class in c("CsparseMatrix", "dMatrix", "generalMatrix")) x <- methods::as(x, class)
     return(x)
   }
+  if (inherits(x, "ftable")) x <- as.matrix(x)
   if (!is.matrix(x)) {
     abort(
-      "counts", "{.arg {arg}} must be a matrix of counts, not {describe(x)}.",
-      "Convert it with {.fn as.matrix} or {.fn Matrix::sparseMatrix}."
+      "counts", "{.arg x} must be a matrix of counts, not {describe(x)}.",
+      if (is_string(x)) "Read a file with {.fn read_counts}.",
+      if (is.array(x)) "It must have two dimensions, and has {length(dim(x))}.",
+      "See {.code ?as_counts} for the other classes that will do."
     )
   }
-  if (!is.numeric(x) && !is.logical(x)) abort_not_numeric(x, arg)
+  if (!is.numeric(x) && !is.logical(x)) abort_not_numeric(x, "x")
   methods::as(unclass(x), "dgCMatrix")
+}
+
+require_valid <- function(x) {
+  tryCatch(methods::validObject(x), error = function(e) {
+    abort("counts", "{.arg x} is corrupt: {conditionMessage(e)}. Build it again.")
+  })
+}
+
+# as_counts(), with errors that name the caller's argument.
+as_sparse <- function(x, arg) {
+  if (missing(x)) abort("counts", "{.arg {arg}} is missing. Give a matrix of counts.")
+  counts <- tryCatch(as_counts(x), bnmf_error_counts = function(e) {
+    name <- function(arg) cli::format_inline("{.arg {arg}}")
+    raise("counts", sub(name("x"), name(arg), conditionMessage(e), fixed = TRUE))
+  })
+  if (!methods::is(counts, "dgCMatrix")) {
+    abort("counts", "The {.fn as_counts} method for {.arg {arg}} must return a dgCMatrix.")
+  }
+  counts
+}
+
+# Repeated cells add up, and NA is stored.
+from_triplets <- function(i, j, values, size, names = NULL) {
+  stored <- is.na(values) | values != 0
+  Matrix::sparseMatrix(
+    i[stored], j[stored],
+    x = as.double(values[stored]), dims = size, dimnames = names
+  )
 }
 
 abort_not_numeric <- function(x, arg) {
@@ -38,4 +113,6 @@ name_cell <- function(cell, dimnames) {
 }
 
 # Whether the class of `x` says where its samples are, so that `samples_in` has no part to play.
-knows_orientation <- function(x) FALSE
+knows_orientation <- function(x) {
+  inherits(x, oriented_classes) || (is.data.frame(x) && looks_long(x))
+}

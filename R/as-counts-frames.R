@@ -1,0 +1,139 @@
+# What the columns of a long table are usually called, in lower case and without an ending "id".
+usual_columns <- list(
+  feature = c(
+    "feature", "term", "word", "token", "ngram", "bigram", "stem", "lemma", "gene", "species",
+    "taxon", "otu", "mutation", "mutationtype", "context", "var1"
+  ),
+  sample = c(
+    "sample", "document", "doc", "book", "chapter", "cell", "barcode", "site", "patient", "var2"
+  ),
+  count = c("n", "count", "counts", "freq", "frequency", "value")
+)
+
+plain_heading <- function(headings) sub("(.)id$", "\\1", gsub("[^a-z0-9]", "", tolower(headings)))
+
+usual_for <- function(role, headings) headings[plain_heading(headings) %in% usual_columns[[role]]]
+
+# Whether a column with this heading holds names, even if they look like numbers.
+heads_names <- function(heading) {
+  others <- c("id", "name", "entrez", "entrezgene", "year")
+  plain_heading(heading) %in% c(usual_columns$feature, usual_columns$sample, others)
+}
+
+is_text <- function(column) is.character(column) || is.factor(column)
+
+# Headings alone are not enough: the columns of a wide table may be the words "book" and "value".
+looks_long <- function(x, text = vapply(x, is_text, TRUE)) {
+  roles <- lengths(lapply(names(usual_columns), usual_for, names(x))) > 0
+  sum(roles) >= 2 && (any(text[-1]) || (length(x) == 3 && roles[3]))
+}
+
+#' @rdname as_counts
+#' @export
+as_counts.data.frame <- function(x, feature = NULL, sample = NULL, count = NULL, ...) {
+  check_dots_empty(...)
+  given <- list(feature = feature, sample = sample, count = count)
+  if (all(vapply(given, is.null, TRUE)) && !looks_long(x)) return(wide_counts(x))
+  long_counts(x, long_columns(x, given))
+}
+
+as_labels <- function(values) {
+  if (is.double(values) && !is.object(values)) sprintf("%.15g", values) else as.character(values)
+}
+
+wide_counts <- function(x) {
+  columns <- as.list(x)
+  rows <- if (.row_names_info(x) > 0) rownames(x)
+  if (length(columns) > 0 && leads_with_names(columns[[1]], names(x)[1])) {
+    rows <- as_labels(columns[[1]])
+    columns <- columns[-1]
+  }
+  names <- list(rows, names(columns))
+  for (j in seq_along(columns)) check_count_column(columns[[j]], j, names)
+  stored <- lapply(unname(columns), function(column) which(is.na(column) | column != 0))
+  values <- unlist(Map(function(column, at) as.double(column[at]), columns, stored), FALSE, FALSE)
+  from_triplets(
+    as.integer(unlist(stored)), rep(seq_along(stored), lengths(stored)), values,
+    c(nrow(x), length(columns)), names
+  )
+}
+
+leads_with_names <- function(column, heading) {
+  if (is_text(column) || inherits(column, c("Date", "POSIXt"))) return(TRUE)
+  numbered <- heads_names(heading) && !anyDuplicated(column)
+  if (numbered) inform("The numbers in the first column, {describe(heading)}, were taken as names.")
+  numbered
+}
+
+check_count_column <- function(column, j, names) {
+  if ((is.numeric(column) || is.logical(column)) && is.null(dim(column))) return(invisible())
+  text <- if (is_text(column)) as.character(column)
+  row <- which(!is.na(text) & is.na(suppressWarnings(as.numeric(text))))[1]
+  abort(
+    "counts", "{.arg x} must hold numbers, but",
+    if (is.na(row)) "its column {describe(names[[2]][j])} has the class {class(column)[1]}.",
+    if (!is.na(row)) "has {describe(text[row])} in {name_cell(c(row, j), names)}.",
+    "Only the first column may hold names. If the table is long, give {.fn as_counts} its",
+    "{.arg feature}, {.arg sample} and {.arg count} columns."
+  )
+}
+
+# The column for each role: the given one, else the one with a usual name, else the only one left.
+long_columns <- function(x, columns = list(), text = vapply(x, is_text, TRUE)) {
+  for (role in names(Filter(Negate(is.null), columns))) {
+    check_choice(c(columns[[role]], if (length(columns[[role]]) > 1) NA), names(x), role)
+  }
+  left <- function(among = TRUE) setdiff(names(x)[among], unlist(columns))
+  for (role in names(usual_columns)) columns[[role]] <- columns[[role]] %||% usual_for(role, left())
+  for (role in c("feature", "sample")) {
+    if (length(columns[[role]]) == 0) columns[[role]] <- left(text | length(left()) == 1)
+    if (length(columns[[role]]) != 1) abort_unclear_column(x, role)
+  }
+  if (length(columns$count) > 1 || (length(columns$count) == 0 && length(left(!text)) > 0)) {
+    abort_unclear_column(x, "count", "If each row counts once, drop the other numbers.")
+  }
+  if (anyDuplicated(unlist(columns))) {
+    abort("argument", "{.arg feature}, {.arg sample} and {.arg count} must be different columns.")
+  }
+  columns
+}
+
+abort_unclear_column <- function(x, role, ...) {
+  abort(
+    "counts", "{.arg x} is a long table, and it is not clear which column holds the {role}s.",
+    "Give {.fn as_counts} a {.arg {role}} from {.or {.val {names(x)}}}.", ...
+  )
+}
+
+long_counts <- function(x, columns) {
+  features <- long_key(x, columns$feature)
+  samples <- long_key(x, columns$sample)
+  values <- rep(1, nrow(x))
+  if (length(columns$count) == 1) {
+    values <- x[[columns$count]]
+    if (!is.numeric(values) && !is.logical(values)) {
+      abort(
+        "counts", "{.arg x} must hold numbers in its column {describe(columns$count)}, not",
+        "values of class {class(values)[1]}. Convert them."
+      )
+    }
+  }
+  names <- list(features$names, samples$names)
+  from_triplets(features$index, samples$index, as.double(values), lengths(names), names)
+}
+
+long_key <- function(x, column) {
+  values <- x[[column]]
+  if (!is.atomic(values) || !is.null(dim(values))) {
+    abort("counts", "{.arg x} must hold one name a row in its column {describe(column)}.")
+  }
+  if (anyNA(values)) {
+    abort(
+      "counts", "{.arg x} has NA in row {which(is.na(values))[1]} of its column",
+      "{describe(column)}. Drop that row, or give it a name."
+    )
+  }
+  if (is.factor(values)) return(list(index = as.integer(values), names = levels(values)))
+  distinct <- unique(values)
+  list(index = match(values, distinct), names = as_labels(distinct))
+}
