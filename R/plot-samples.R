@@ -1,0 +1,135 @@
+most_bars <- 600
+most_named_bars <- 50
+most_panels <- 12
+
+plot_proportions <- function(fit, samples, components, group) {
+  colours <- component_colours(fit, components)
+  h <- fit$h[, samples, drop = FALSE]
+  groups <- droplevels(group[samples] %||% factor(rep("", length(samples))))
+  bars <- arrange_bars(h, groups)
+  heights <- t(rowsum(t(h[, bars$order, drop = FALSE]), bars$of_sample) / bars$samples)
+  shown <- heights[components, , drop = FALSE]
+  if (length(components) < nrow(h)) {
+    shown <- rbind(shown, colSums(heights[-components, , drop = FALSE]))
+    colours <- c(colours, others = "#D9D9D9")
+    names(colours) <- make.unique(names(colours))
+  }
+  named <- length(samples) <= most_named_bars
+  bar_names <- if (named) sample_labels(fit)[samples[bars$order]]
+  mapping <- ggplot2::aes(
+    .data$x,
+    ymin = .data$top - .data$proportion, ymax = .data$top, fill = .data$component,
+    group = .data$band
+  )
+  ggplot2::ggplot(stack_bars(shown, bars, names(colours), named), mapping) +
+    ggplot2::geom_ribbon() +
+    ggplot2::scale_fill_manual(values = colours) +
+    bar_axis(bars, bar_names, if (!is.null(group)) groups) +
+    ggplot2::scale_y_continuous(expand = c(0, 0)) +
+    ggplot2::guides(fill = ggplot2::guide_legend(ncol = ceiling(length(colours) / 16))) +
+    ggplot2::labs(
+      x = if (is.null(group) && !named) paste(big_number(length(samples)), "samples"),
+      y = "Proportion", fill = NULL
+    ) +
+    plot_theme(panel.grid = ggplot2::element_blank(), legend.key.size = ggplot2::unit(11, "pt"))
+}
+
+# The order of the samples, the bar of each in that order, and the bars' sizes, groups and places.
+arrange_bars <- function(h, groups) {
+  largest <- max.col(t(h), ties.method = "first")
+  share <- h[cbind(largest, seq_along(largest))]
+  # Within a group, the component that leads in the most samples comes first.
+  popularity <- table(groups, factor(largest, seq_len(nrow(h))))[cbind(groups, largest)]
+  order <- order(groups, -popularity, largest, -share)
+  group <- as.integer(groups)[order]
+  step <- (sequence(tabulate(group)) - 1) %/% ceiling(ncol(h) / most_bars)
+  of_sample <- cumsum(c(TRUE, diff(step) != 0 | diff(group) != 0))
+  samples <- tabulate(of_sample)
+  group <- group[!duplicated(of_sample)]
+  gap <- ncol(h) * min(0.012, 0.15 / nlevels(groups))
+  right <- cumsum(samples) + gap * (group - 1)
+  list(
+    order = order, of_sample = of_sample, samples = samples, group = group,
+    left = right - samples, right = right
+  )
+}
+
+# One stepped band for each component of a group, since thin rectangles leave seams in a PDF. Bars
+# that stand `apart` are bands of their own.
+stack_bars <- function(heights, bars, labels, apart) {
+  tops <- heights
+  for (members in split(seq_along(bars$group), bars$group)) {
+    # A group's largest component stands on the axis, where it is easiest to read.
+    part <- heights[, members, drop = FALSE]
+    level <- rank(-drop(part %*% bars$samples[members]), ties.method = "first")
+    tops[, members] <- outer(level, level, `>=`) %*% part
+  }
+  bar <- rep(seq_len(ncol(heights)), each = nrow(heights))
+  run <- if (apart) bar else bars$group[bar]
+  inset <- if (apart) 0.05 else 0
+  cells <- data.frame(
+    component = factor(labels, labels), proportion = c(heights), top = c(tops),
+    band = (run - 1) * nrow(heights) + seq_len(nrow(heights))
+  )
+  corners <- cells[rep(seq_along(bar), each = 2), ]
+  corners$x <- c(rbind(bars$left[bar] + inset, bars$right[bar] - inset))
+  corners
+}
+
+# Names stand below their bars, and groups then stand above.
+bar_axis <- function(bars, names, groups) {
+  middles <- (bars$left + bars$right) / 2
+  centres <- vapply(split(middles, bars$group), function(at) mean(range(at)), 0, USE.NAMES = FALSE)
+  width <- max(bars$right)
+  below <- list(breaks = NULL)
+  if (!is.null(names)) below <- axis_labels(middles, names, width)
+  if (!is.null(groups)) {
+    labels <- axis_labels(centres, levels(groups), width)
+    if (is.null(names)) below <- labels
+    if (!is.null(names)) below$sec.axis <- do.call(ggplot2::dup_axis, c(labels, list(name = NULL)))
+  }
+  do.call(ggplot2::scale_x_continuous, c(below, list(expand = c(0, 0))))
+}
+
+# Labels are wrapped, and turned if they would still collide on an axis of about 90 letters.
+axis_labels <- function(at, labels, width) {
+  lines <- lapply(labels, strwrap, 12)
+  size <- vapply(lines, function(line) max(nchar(line, "width")), 0)
+  crowded <- any((size[-1] + size[-length(size)]) / 2 + 0.5 > 90 * diff(at) / width)
+  list(
+    breaks = at, labels = if (crowded) labels else vapply(lines, paste, "", collapse = "\n"),
+    guide = ggplot2::guide_axis(angle = if (crowded) 90, check.overlap = TRUE)
+  )
+}
+
+plot_intervals <- function(fit, samples, components, group, level) {
+  bounds <- credible_intervals(fit, "h", level)
+  left_out <- length(samples) - most_panels
+  samples <- utils::head(samples, most_panels)
+  if (!is.null(group)) samples <- samples[order(group[samples])]
+  panels <- make.unique(sample_labels(fit)[samples])
+  labels <- as.character(component_labels(fit)[components])
+  cells <- data.frame(
+    component = factor(labels, rev(labels)),
+    sample = rep(factor(panels, panels), each = length(labels)),
+    proportion = c(fit$h[components, samples]),
+    lower = c(bounds$lower[components, samples]), upper = c(bounds$upper[components, samples])
+  )
+  cells$group <- rep(group[samples], each = length(labels))
+  colour <- if (!is.null(group)) ggplot2::aes(colour = .data$group)
+  rows <- if (length(labels) > 15) 2 else 3
+  ggplot2::ggplot(cells, ggplot2::aes(.data$proportion, .data$component)) +
+    colour +
+    ggplot2::geom_linerange(ggplot2::aes(xmin = .data$lower, xmax = .data$upper)) +
+    ggplot2::geom_point(size = 1) +
+    ggplot2::facet_wrap("sample", nrow = min(rows, ceiling(length(samples) / 3))) +
+    ggplot2::scale_colour_manual(values = component_palette) +
+    ggplot2::scale_x_continuous(limits = c(0, NA), n.breaks = 4, labels = as.character) +
+    ggplot2::labs(
+      x = sprintf("Proportion, with %g%% credible interval", 100 * level), y = NULL, colour = NULL,
+      caption = if (left_out > 0) {
+        sprintf("%s more samples are not shown: choose with `samples`.", big_number(left_out))
+      }
+    ) +
+    plot_theme(axis.text = ggplot2::element_text(size = 7))
+}

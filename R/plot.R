@@ -1,0 +1,151 @@
+utils::globalVariables(".data")
+
+#' Plot a fit
+#'
+#' `plot()` and ggplot2's `autoplot()` do the same, and need that package. Up to 30 components have
+#' colours of their own, chosen to stay apart under colour blindness.
+#'
+#' @section Types:
+#' * `"proportions"`: `h` as stacked bars. Within a group, samples are ordered by their largest
+#'   component and its share. Past 600 samples, a bar is the mean of neighbours in that order.
+#'   Components that are not shown are pooled in grey.
+#' * `"features"`: the weights of each component's [top_features()].
+#' * `"trace"`: the share of tokens that moved in each sweep, and the objective if there is one.
+#' * `"intervals"`: `h` with its credible intervals, for up to 12 samples of a Gibbs fit.
+#'
+#' @param x,object A `bnmf_fit`.
+#' @param type See below.
+#' @param group A label for each of the fit's samples, or `NULL`. If both it and the samples have
+#'   names, they are matched. At most 100 groups.
+#' @param samples,components Names, positions or logical vectors. `NULL` means all samples, and the
+#'   30 components that are largest in them.
+#' @param n,by As in [top_features()]. `NULL` gives 10 features each, or 5 past 12 components.
+#' @param level The probability within an interval.
+#' @param ... Must be empty, except that `autoplot()` passes it to `plot()`.
+#' @return A ggplot, which is drawn when it is printed.
+#' @references Okabe and Ito (2008). Color universal design. The first colours are theirs.
+#' @examplesIf requireNamespace("ggplot2", quietly = TRUE)
+#' fit <- bnmf(austen$counts, rank = 6, seed = 1)
+#' plot(fit, group = austen$label)
+#' plot(fit, "features", n = 5)
+#' @export
+plot.bnmf_fit <- function(x, type = c("proportions", "features", "trace", "intervals"),
+                          group = NULL, ..., samples = NULL, components = NULL, n = NULL,
+                          by = c("distinctive", "weight"), level = 0.9) {
+  check_dots_empty(...)
+  check_fit(x, "x")
+  type <- check_choice(type)
+  require_package("ggplot2", "Plotting")
+  group <- resolve_group(group, x)
+  samples <- unique(resolve_index(samples, colnames(x$h), ncol(x$h), "samples"))
+  if (length(samples) == 0) abort("argument", "{.arg samples} chooses none. Give at least one.")
+  components <- shown_components(x, components, samples)
+  switch(type,
+    proportions = plot_proportions(x, samples, components, group),
+    features = plot_features(x, components, n, check_choice(by)),
+    trace = plot_trace(x),
+    intervals = plot_intervals(x, samples, components, group, check_fraction(level))
+  )
+}
+
+#' @rdname plot.bnmf_fit
+#' @exportS3Method ggplot2::autoplot
+autoplot.bnmf_fit <- function(object, ...) plot(object, ...) # nolint: object_name_linter.
+
+resolve_group <- function(group, fit) {
+  if (is.null(group)) return(NULL)
+  if (is.atomic(group) && !is.null(colnames(fit$h)) && !anyDuplicated(names(group))) {
+    found <- match(colnames(fit$h), names(group))
+    if (!anyNA(found)) group <- group[found]
+  }
+  if (!is.atomic(group) || length(group) != ncol(fit$h)) {
+    abort(
+      "argument", "{.arg group} must have a label for each of the {ncol(fit$h)} samples, not be",
+      "{describe(group)}."
+    )
+  }
+  group <- factor(group, exclude = NULL)
+  levels(group) <- paste(levels(group))
+  if (nlevels(group) > 100) {
+    abort("argument", "{.arg group} has {nlevels(group)} labels; the limit is 100. Merge some.")
+  }
+  group
+}
+
+shown_components <- function(fit, components, samples) {
+  most <- length(component_palette)
+  if (is.null(components)) {
+    by_weight <- order(rowSums(fit$h[, samples, drop = FALSE]), decreasing = TRUE)
+    return(sort(utils::head(by_weight, most)))
+  }
+  components <- unique(resolve_index(components, colnames(fit$w), ncol(fit$w), "components"))
+  if (!length(components) %in% seq_len(most)) {
+    abort("argument", "{.arg components} must choose from 1 to {most}, not {length(components)}.")
+  }
+  components
+}
+
+# From data-raw/palette.R.
+component_palette <- c(
+  "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#552200",
+  "#333344", "#22FF99", "#9977FF", "#DD0044", "#1133AA", "#551166", "#CCAA55", "#993377",
+  "#AADDFF", "#446633", "#FF4477", "#BBEE66", "#665500", "#113322", "#440077", "#CCBBAA",
+  "#BB22AA", "#9999FF", "#6655CC", "#AA3366", "#AABB77", "#88BBCC"
+)
+
+# A component keeps its colour in every plot of a fit, as long as there are enough for all.
+component_colours <- function(fit, components) {
+  enough <- ncol(fit$w) <= length(component_palette)
+  colours <- component_palette[if (enough) components else seq_along(components)]
+  stats::setNames(colours, component_labels(fit)[components])
+}
+
+plot_theme <- function(...) {
+  ggplot2::theme_minimal(base_size = 10) +
+    ggplot2::theme(panel.grid.minor = ggplot2::element_blank(), ...)
+}
+
+plot_features <- function(fit, components, n, by) {
+  colours <- component_colours(fit, components)
+  crowded <- length(components) > 12
+  top <- top_features(fit, n %||% if (crowded) 5 else 10, by)
+  top <- top[top$component %in% names(colours), ]
+  top$component <- factor(top$component, names(colours))
+  # A feature can stand in several panels, at different heights.
+  top$row <- factor(seq_len(nrow(top)), rev(seq_len(nrow(top))))
+  ggplot2::ggplot(top, ggplot2::aes(.data$weight, .data$row, fill = .data$component)) +
+    ggplot2::geom_col(show.legend = FALSE) +
+    ggplot2::facet_wrap("component", scales = "free", ncol = if (crowded) 5) +
+    ggplot2::scale_fill_manual(values = colours) +
+    ggplot2::scale_x_continuous(
+      breaks = function(limits) unique(c(0, max(Filter(\(b) b < limits[2], pretty(limits, 3))))),
+      labels = function(weight) sprintf("%g%%", 100 * weight)
+    ) +
+    ggplot2::scale_y_discrete(labels = function(row) top$feature[as.integer(row)]) +
+    ggplot2::labs(x = "Weight in the component", y = NULL) +
+    plot_theme(
+      panel.grid.major.y = ggplot2::element_blank(),
+      strip.text = ggplot2::element_text(face = "bold", margin = ggplot2::margin(1, 0, 1, 0)),
+      axis.text = ggplot2::element_text(size = if (crowded) 7 else 8)
+    )
+}
+
+plot_trace <- function(fit) {
+  trace <- fit$trace
+  moved <- suppressWarnings(log10(as.double(trace$moved)))
+  measures <- c("Share of tokens moved (log10)", "Objective")
+  lines <- data.frame(
+    sweep = c(seq_along(moved), seq_along(trace$objective)),
+    measure = factor(rep(measures, c(length(moved), length(trace$objective))), measures),
+    value = c(moved, trace$objective)
+  )
+  lines <- lines[is.finite(lines$value), ]
+  if (nrow(lines) == 0) abort("fit", "This fit has nothing in its {.field trace} to plot.")
+  geom <- if (min(table(droplevels(lines$measure))) > 1) ggplot2::geom_line else ggplot2::geom_point
+  ggplot2::ggplot(lines, ggplot2::aes(.data$sweep, .data$value)) +
+    geom(colour = component_palette[1]) +
+    ggplot2::facet_wrap("measure", ncol = 1, scales = "free_y") +
+    ggplot2::scale_y_continuous(labels = big_number) +
+    ggplot2::labs(x = "Sweep", y = NULL) +
+    plot_theme()
+}

@@ -1,0 +1,101 @@
+#' @importFrom generics tidy
+#' @export
+generics::tidy
+
+#' @importFrom generics glance
+#' @export
+generics::glance
+
+#' @importFrom generics augment
+#' @export
+generics::augment
+
+#' A fit as data frames
+#'
+#' Features and samples without names are numbered, as text.
+#'
+#' @param x A `bnmf_fit`.
+#' @param matrix Which factor to give.
+#' @param data The fitted counts, or others of the same samples, in any class that [as_counts()]
+#'   takes.
+#' @inheritParams common-arguments
+#' @return
+#' * `tidy()`: a row for each element of `w`, with its `component` (a factor), `feature` and
+#'   `weight`; or of `h`, with its `component`, `sample` and `proportion`.
+#' * `glance()`: one row, with `rank`, `method`, `features`, `samples`, `tokens`, `log_lik`,
+#'   `sweeps`, `converged` and `device`.
+#' * `augment()`: a row for each cell of `data` that is not zero, with its `feature`, `sample` and
+#'   `count`, the expected count `.fitted`, their difference `.resid`, the `.component` that
+#'   explains most of it, and that component's `.share`. For zeros too, see [residuals.bnmf_fit()].
+#' @examples
+#' fit <- bnmf(austen$counts, rank = 6, seed = 1)
+#' head(tidy(fit, "h"))
+#' glance(fit)
+#' head(augment(fit, austen$counts))
+#' @export
+tidy.bnmf_fit <- function(x, matrix = c("w", "h"), ...) {
+  check_dots_empty(...)
+  check_fit(x, "x")
+  matrix <- check_choice(matrix)
+  reserve_memory(28 * length(x[[matrix]]))
+  components <- component_labels(x)
+  if (matrix == "w") {
+    return(list2DF(list(
+      component = rep(components, each = nrow(x$w)),
+      feature = rep(feature_labels(x), length(components)), weight = c(x$w)
+    )))
+  }
+  list2DF(list(
+    component = rep(components, ncol(x$h)),
+    sample = rep(sample_labels(x), each = length(components)), proportion = c(x$h)
+  ))
+}
+
+component_labels <- function(fit) {
+  labels <- make.unique(colnames(fit$w) %||% component_names(ncol(fit$w)))
+  factor(labels, labels)
+}
+
+feature_labels <- function(fit) rownames(fit$w) %||% as.character(seq_len(nrow(fit$w)))
+
+sample_labels <- function(fit) colnames(fit$h) %||% as.character(seq_len(ncol(fit$h)))
+
+#' @rdname tidy.bnmf_fit
+#' @export
+glance.bnmf_fit <- function(x, ...) {
+  check_dots_empty(...)
+  check_fit(x, "x")
+  data.frame(
+    rank = ncol(x$w), method = x$method, features = nrow(x$w), samples = ncol(x$h),
+    tokens = sum(x$totals), log_lik = if (is_number(x$log_lik)) x$log_lik else NA_real_,
+    sweeps = nrow(x$trace), converged = isTRUE(x$converged),
+    device = if (is_string(x$device)) x$device else NA_character_
+  )
+}
+
+#' @rdname tidy.bnmf_fit
+#' @export
+augment.bnmf_fit <- function(x, data, ..., samples_in = c("columns", "rows")) {
+  check_dots_empty(...)
+  check_fit(x, "x")
+  counts <- Matrix::drop0(observed_counts(data, samples_in, "data"))
+  reserve_memory(120 * length(counts@x))
+  i <- match_fitted(x, counts, "data")[counts@i + 1L]
+  j <- rep(seq_len(ncol(counts)), diff(counts@p))
+  total <- largest <- double(length(i))
+  component <- rep(1L, length(i))
+  for (k in seq_len(ncol(x$w))) {
+    part <- unname(x$w[, k])[i] * unname(x$h[k, ])[j]
+    total <- total + part
+    larger <- which(part > largest)
+    largest[larger] <- part[larger]
+    component[larger] <- k
+  }
+  component[total == 0] <- NA
+  expected <- total * unname(x$size)[j]
+  list2DF(list(
+    feature = feature_labels(x)[i], sample = sample_labels(x)[j], count = counts@x,
+    .fitted = expected, .resid = counts@x - expected, .component = component_labels(x)[component],
+    .share = largest / total
+  ))
+}
