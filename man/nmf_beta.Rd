@@ -34,7 +34,10 @@ generator alone. The same seed, device and number of threads give identical resu
 \item{threads}{The most threads to use. \code{NULL} reads the option \code{bnmf.threads}, and otherwise
 takes the cores that this process may use.}
 
-\item{control}{From \code{\link[=bnmf_control]{bnmf_control()}}, where the values of \code{x} play the part of the tokens.}
+\item{control}{From \code{\link[=bnmf_control]{bnmf_control()}}, where the values of \code{x} play the part of the tokens. \code{tol}
+is a share of their total, so lower it for data that vary little above a large baseline. Except
+at beta 2, a warm-up has four stages of half \code{start_sweeps}, and lifts the factors away from zero
+after each.}
 }
 \value{
 A \code{bnmf_nmf}. Components are ordered by weight.
