@@ -50,11 +50,15 @@ wide_counts <- function(x) {
   }
   names <- list(rows, names(columns))
   for (j in seq_along(columns)) check_count_column(columns[[j]], j, names)
+  from_columns(columns, nrow(x), names)
+}
+
+from_columns <- function(columns, rows, names) {
   stored <- lapply(unname(columns), function(column) which(is.na(column) | column != 0))
   values <- unlist(Map(function(column, at) as.double(column[at]), columns, stored), FALSE, FALSE)
   from_triplets(
     as.integer(unlist(stored)), rep(seq_along(stored), lengths(stored)), values,
-    c(nrow(x), length(columns)), names
+    c(rows, length(columns)), names
   )
 }
 

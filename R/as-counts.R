@@ -86,11 +86,7 @@ as_sparse <- function(x, arg) {
 
 # Repeated cells add up, and NA is stored.
 from_triplets <- function(i, j, values, size, names = NULL) {
-  stored <- is.na(values) | values != 0
-  Matrix::sparseMatrix(
-    i[stored], j[stored],
-    x = as.double(values[stored]), dims = size, dimnames = names
-  )
+  Matrix::drop0(Matrix::sparseMatrix(i, j, x = as.double(values), dims = size, dimnames = names))
 }
 
 abort_not_numeric <- function(x, arg) {

@@ -53,7 +53,7 @@ nmf_beta <- function(x, rank, beta = 2, ..., samples_in = c("columns", "rows"), 
   # The solvers see values of one size, whatever their unit: large, for `em`, next to the prior
   # that shapes its start.
   x <- data$x
-  unit <- data$tokens / sum(x@x > 0) / if (beta == 1) 1000 else 1
+  unit <- data$tokens / length(x@x) / if (beta == 1) 1000 else 1
   x@x <- x@x / unit
   job <- list(
     x = x, rank = rank, beta = beta, control = control, stages = warm_up_stages(beta, control),
@@ -77,7 +77,10 @@ warm_up_stages <- function(beta, control) {
 }
 
 prepare_values <- function(x, samples_in, threads) {
-  suppressWarnings(prepare_counts(x, samples_in, threads), classes = "bnmf_warning_fractional")
+  suppressWarnings(
+    prepare_counts(x, samples_in, threads, unobserved = "Fill them in, or use {.fn bnmf}."),
+    classes = "bnmf_warning_fractional"
+  )
 }
 
 check_beta_values <- function(data, beta) {
@@ -85,7 +88,7 @@ check_beta_values <- function(data, beta) {
   if (data$tokens < 1e-280) {
     abort("counts", "{.arg x} is empty: it sums to {format(data$tokens)}. Check how it was scaled.")
   }
-  zeros <- if (beta <= 0) prod(dim(x)) - sum(x@x > 0) else 0
+  zeros <- if (beta <= 0) prod(dim(x)) - length(x@x) else 0
   if (zeros > 0) {
     abort(
       "counts", "{.arg x} is zero in {big_number(zeros)} of its cells, where the divergence is",
@@ -123,12 +126,11 @@ run_kl_fit <- function(job) {
   # Single precision can round a tiny mean to zero, where the divergence would be infinite.
   w <- pmax(normalise_columns(result$features), 1e-16 / nrow(x))
   h <- pmax(result$samples, 1e-16 * mean(result$samples))
-  product <- list(x = x, w_by_feature = t(w), h = h, rank = job$rank, threads = job$threads)
-  positive <- x@x[x@x > 0]
-  saturated <- sum(positive * log(positive)) - data$tokens
+  explained <- sum_products("log_product", data$x, w, h, job$threads) - sum(h)
+  saturated <- sum(data$x@x * log(data$x@x)) - data$tokens
   list(
     w = w, h = h, moved = result$trace$moved, converged = result$converged,
-    divergence = max(saturated - native("log_product", product)$sum + sum(h), 0),
+    divergence = max(saturated - explained, 0),
     divergences = pmax(saturated - data$log_factorials - result$trace$objective, 0)
   )
 }

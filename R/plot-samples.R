@@ -96,9 +96,10 @@ axis_labels <- function(at, labels, width) {
   lines <- lapply(labels, strwrap, 12)
   size <- vapply(lines, function(line) max(nchar(line, "width")), 0)
   crowded <- any((size[-1] + size[-length(size)]) / 2 + 0.5 > 90 * diff(at) / width)
+  angle <- if (crowded) (if (length(at) > 20) 90 else 45)
   list(
     breaks = at, labels = if (crowded) labels else vapply(lines, paste, "", collapse = "\n"),
-    guide = ggplot2::guide_axis(angle = if (crowded) 90, check.overlap = TRUE)
+    guide = ggplot2::guide_axis(angle = angle, check.overlap = TRUE)
   )
 }
 

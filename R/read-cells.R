@@ -52,7 +52,8 @@ parse_counts <- function(text, path, separator, place) {
   if (any(missing)) {
     inform(
       "{sum(is.na(values))} cell{?s} had no count and became NA, starting with",
-      "{place(which(is.na(values))[1])}. NA means unobserved: write 0 where none was seen."
+      "{place(which(is.na(values))[1])}. NA means unobserved: write 0 where none was seen.",
+      if (text[length(text)] == "") "The last cell is one of them: was the file cut short?"
     )
   }
   values

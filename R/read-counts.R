@@ -8,7 +8,7 @@
 #'   columns, with or without a cell above the names of the rows. Titles above the table, notes
 #'   below it, and a last row or column of totals are left out with a message. Cells that are empty
 #'   or say `NA` are missing, also with a message. A long table is recognised as in [as_counts()].
-#'   While a table is read it takes 8 bytes a cell, so keep large sparse counts in the next format.
+#'   While a table is read it takes up to 16 bytes a cell, so keep large sparse counts in the next format.
 #' * **Matrix Market**, which has no names.
 #' * **A 10x Genomics folder**, with `matrix.mtx`, `barcodes.tsv`, and `features.tsv` or
 #'   `genes.tsv`. Features are named by their symbols.

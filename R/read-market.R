@@ -18,18 +18,15 @@ read_market <- function(path) {
     )
   }
   values <- if (header$pattern) rep(1, header$entries) else market_values(entries[[width]], path)
-  cells <- if (header$dense) {
-    which(if (header$symmetric) lower.tri(diag(size[1]), TRUE) else array(TRUE, size), TRUE)
-  } else {
-    cbind(market_index(entries[[1]], size[1], path), market_index(entries[[2]], size[2], path))
+  if (header$dense) {
+    stored <- if (header$symmetric) lower.tri(diag(size[1]), TRUE) else array(TRUE, size)
+    entries <- list(row(stored)[stored], col(stored)[stored])
   }
-  if (header$symmetric) {
-    mirrored <- cells[, 1] != cells[, 2]
-    cells <- rbind(cells, cells[mirrored, 2:1])
-    values <- c(values, values[mirrored])
-  }
+  i <- market_index(entries[[1]], size[1], path)
+  j <- market_index(entries[[2]], size[2], path)
   reserve_memory(16 * sum(size))
-  from_triplets(cells[, 1], cells[, 2], values, size)
+  if (!header$symmetric) return(from_triplets(i, j, values, size))
+  from_triplets(c(i, j), c(j, i), c(values, values * (i != j)), size)
 }
 
 market_header <- function(path) {
@@ -59,6 +56,7 @@ market_header <- function(path) {
 }
 
 market_values <- function(values, path) {
+  if (is.numeric(values) && !anyNA(values)) return(values)
   numbers <- suppressWarnings(as.numeric(if (is.object(values)) format(values) else values))
   bad <- which(is.na(numbers))[1]
   if (!is.na(bad)) abort_file(path, "has no number in entry {bad}, but {describe(values[bad])}.")
@@ -67,12 +65,14 @@ market_values <- function(values, path) {
 
 market_index <- function(index, count, path) {
   index <- market_values(index, path)
-  bad <- which(index < 1 | index > count | index != floor(index))[1]
-  if (!is.na(bad)) {
-    abort_file(
-      path, "has the index {index[bad]} in entry {bad}.",
-      "Indices must run from 1 to the size in its header, {big_number(count)}."
-    )
+  if (length(index) > 0 && (!is.integer(index) || min(index) < 1 || max(index) > count)) {
+    bad <- which(index < 1 | index > count | index != floor(index))[1]
+    if (!is.na(bad)) {
+      abort_file(
+        path, "has the index {index[bad]} in entry {bad}.",
+        "Indices must run from 1 to the size in its header, {big_number(count)}."
+      )
+    }
   }
   as.integer(index)
 }

@@ -27,7 +27,8 @@ residuals.bnmf_fit <- function(object, x, features = NULL, samples = NULL, ...,
   rows <- match(features, match_fitted(object, x))
   if (anyNA(rows)) {
     abort(
-      "counts", "{.arg x} lacks the feature {describe(rownames(object$w)[features[is.na(rows)][1]])}.",
+      "counts", "{.arg x} lacks the feature",
+      "{describe(rownames(object$w)[features[is.na(rows)][1]])}.",
       "Give the {.arg features} that it has."
     )
   }
@@ -43,12 +44,7 @@ residuals.bnmf_fit <- function(object, x, features = NULL, samples = NULL, ...,
 
 # Checked counts, with their missing cells as NA.
 observed_counts <- function(x, samples_in, arg) {
-  samples_in <- check_choice(samples_in, c("columns", "rows"))
-  if (!missing(x) && knows_orientation(x)) samples_in <- "columns"
-  x <- known <- as_sparse(x, arg)
-  known@x[is.na(x@x)] <- 0
-  names <- dimnames(prepare_counts(known, samples_in, resolve_threads(NULL), arg = arg)$x)
-  if (samples_in == "rows") x <- Matrix::t(x)
-  x@Dimnames <- names
-  x
+  data <- prepare_counts(x, samples_in, resolve_threads(NULL), arg = arg, unobserved = "allow")
+  if (is.null(data$missing)) return(data$x)
+  data$x + with_values(data$missing, data$missing@x * NA)
 }

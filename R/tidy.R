@@ -78,7 +78,7 @@ glance.bnmf_fit <- function(x, ...) {
 augment.bnmf_fit <- function(x, data, ..., samples_in = c("columns", "rows")) {
   check_dots_empty(...)
   check_fit(x, "x")
-  counts <- Matrix::drop0(observed_counts(data, samples_in, "data"))
+  counts <- observed_counts(data, samples_in, "data")
   reserve_memory(120 * length(counts@x))
   i <- match_fitted(x, counts, "data")[counts@i + 1L]
   j <- rep(seq_len(ncol(counts)), diff(counts@p))

@@ -19,7 +19,8 @@ nmf_beta(
 \item{x}{Non-negative values in any class that \code{\link[=as_counts]{as_counts()}} takes, with a total of at most 1e15
 and no \code{NA}. A \code{beta} of 0 or less needs every value to be positive.}
 
-\item{rank}{The number of components, from 1 to 1,024.}
+\item{rank}{The number of components, from 1 to 1,024, counting the known ones. Without it,
+\code{start} or \code{known} gives the rank, or else \code{\link[=select_rank]{select_rank()}} chooses it.}
 
 \item{beta}{A number from -100 to 100, used to six decimals.}
 

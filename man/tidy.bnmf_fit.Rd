@@ -6,11 +6,11 @@
 \alias{augment.bnmf_fit}
 \title{A fit as data frames}
 \usage{
-\method{tidy}{bnmf_fit}(x, matrix = c("w", "h"), ...)
+tidy.bnmf_fit(x, matrix = c("w", "h"), ...)
 
-\method{glance}{bnmf_fit}(x, ...)
+glance.bnmf_fit(x, ...)
 
-\method{augment}{bnmf_fit}(x, data, ..., samples_in = c("columns", "rows"))
+augment.bnmf_fit(x, data, ..., samples_in = c("columns", "rows"))
 }
 \arguments{
 \item{x}{A \code{bnmf_fit}.}

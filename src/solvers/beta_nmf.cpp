@@ -17,7 +17,7 @@ using cpu::Factor;
 // Of a factor's mean value. An exact zero could never grow again, and gives 0 / 0.
 constexpr double kFloor = 1e-16;
 
-struct Factors {
+struct FactorPair {
   Factor u;
   Factor v;
 };
@@ -35,7 +35,7 @@ Factor random_factor(int rank, int lines, std::uint64_t seed, Purpose purpose, W
 }
 
 // Moves the scale into V, which makes it the margin M of the other solvers.
-void normalise(Factors& factors) {
+void normalise(FactorPair& factors) {
   const Eigen::ArrayXd sums = factors.u.rowwise().sum();
   factors.u.array().colwise() /= sums;
   factors.v.array().colwise() *= sums;
@@ -54,7 +54,7 @@ double checked(double divergence) {
 
 class Solver {
  public:
-  Solver(const BetaProblem& problem, Factors start, Pool& pool)
+  Solver(const BetaProblem& problem, FactorPair start, Pool& pool)
       : problem_(problem), pool_(pool), now_(std::move(start)) {
     const Counts& x = problem.x;
     total_ = std::accumulate(x.value, x.value + x.non_zeros, 0.0);
@@ -64,13 +64,14 @@ class Solver {
 
   Trace run(const Phase& phase) {
     Trace trace;
-    Factors before = now_;
-    for (Schedule schedule; !schedule.done; trace.converged = schedule.converged) {
-      Factors next{extrapolate(now_.u, before.u, schedule.momentum),
+    FactorPair before = now_;
+    Schedule schedule{phase};
+    while (!schedule.done) {
+      FactorPair next{extrapolate(now_.u, before.u, schedule.momentum),
                    extrapolate(now_.v, before.v, schedule.momentum)};
       const double divergence = checked(sweep(next));
       normalise(next);
-      judge(schedule, phase, -divergence, (next.v - now_.v).cwiseAbs().sum() / (2 * total_));
+      judge(schedule, -divergence, (next.v - now_.v).cwiseAbs().sum() / (2 * total_));
       trace.steps.push_back(schedule.recent[(schedule.sweeps - 1) % kRecentSteps]);
       if (!trace.steps.back().discarded) {
         before = std::exchange(now_, std::move(next));
@@ -78,6 +79,7 @@ class Solver {
       }
       pool_.watch().advance(1);
     }
+    trace.converged = schedule.converged;
     return trace;
   }
 
@@ -102,7 +104,7 @@ class Solver {
   }
 
  private:
-  double sweep(Factors& f) {
+  double sweep(FactorPair& f) {
     const double u_floor = kFloor / static_cast<double>(f.u.cols());
     const double v_floor = kFloor * total_ / static_cast<double>(f.v.size());
     if (problem_.beta == 2) {
@@ -115,7 +117,7 @@ class Solver {
 
   const BetaProblem& problem_;
   Pool& pool_;
-  Factors now_;
+  FactorPair now_;
   double total_ = 0;
   double divergence_ = 0;
 };

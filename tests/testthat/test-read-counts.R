@@ -58,6 +58,21 @@ test_that("what R writes is read back, for any shape", {
   }
 })
 
+test_that("the quick reader agrees with the careful one, or stands back", {
+  body <- c('"a, b",1,0,2,3', "NA,4,5,0,6", "c,0,0,7,1", "d,1,1,1,1", "007,2,0,0,9")
+  quick <- function(lines) read_plain(write_file(lines), lines[1], ",")
+  for (header in c("gene,p,q,r,s", ",p,q,r,s", "p,q,r,s", '\ufeff"","p,1", q ,"""r""",s')) {
+    lines <- c(header, body)
+    expect_identical(quick(lines), read_as_text(write_file(lines), lines, ",", NULL, NULL))
+  }
+  for (last in c("e,1,2,3", "e,1,2,3,4,5", "e,1,2,3,1.000", ",1,2,3,4", "a note", "e,1,2,3,x")) {
+    expect_null(quick(c("gene,p,q,r,s", body, last)))
+  }
+  expect_null(quick(c("a,long,padded,title,", "gene,p,q,r,s", body)))
+  expect_null(quick(c("gene,p,q,r,", body)))
+  expect_message(read(c("gene,p,q,r,s", body, "e,1")), "cut short")
+})
+
 test_that("empty cells are missing, and text is refused by its place", {
   x[c(1, 15)] <- NA
   lines <- c(header, "A[C>T]G,,0,4", rows[2:4], "1-Mar,5,2,NA")

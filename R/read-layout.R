@@ -1,0 +1,73 @@
+# Where a table stands in its file, and which of its cells are names.
+
+first_rows <- function(cells, n = 100) {
+  matrix(unlist(lapply(cells, utils::head, n)), ncol = length(cells))
+}
+
+# Leaves out empty rows and columns, titles and notes.
+trim_table <- function(cells, path) {
+  require_utf8(c(cells[[1]], first_rows(cells)), path)
+  filled <- Reduce(function(sum, column) sum + nzchar(column), cells, 0L)
+  cells <- keep_cells(cells, which(filled > 0))
+  filled <- filled[filled > 0]
+  top <- if (length(filled) > 0) first_table_row(first_rows(cells))
+  if (!is_number(top)) abort_file(path, "holds no table of numbers in its first 100 rows.")
+  bottom <- last_table_row(cells, filled, top)
+  outside <- setdiff(seq_along(filled), top:bottom)
+  if (length(outside) == 0) return(cells)
+  text <- vapply(cells, `[`, "", outside[1])
+  inform(
+    "Left out {length(outside)} line{?s} above or below the table, starting with",
+    "{describe(strtrim(text[nzchar(text)][1], 60))}."
+  )
+  keep_cells(cells, top:bottom)
+}
+
+keep_cells <- function(cells, rows) {
+  if (length(rows) < length(cells[[1]])) cells <- lapply(cells, `[`, rows)
+  Filter(function(column) any(nzchar(column)), cells)
+}
+
+# The header is the first row that is about as full as the rows of numbers. A title can look like a
+# header that lacks a cell, but is then followed by more text.
+first_table_row <- function(grid) {
+  filled <- rowSums(grid != "")
+  values <- rowSums(array(is_numeral(grid) | is_missing_cell(grid) & grid != "", dim(grid)))
+  if (all(values == 0)) return(NULL)
+  width <- stats::median(filled[values > 0])
+  like_header <- values == 0 | (filled - values > 1 & values < c(values[-1], 0))
+  title <- grid[, 1] != "" & filled != width & values == 0 & c(like_header[-1], FALSE)
+  which((filled >= width - 1 | values > filled / 2) & !title)[1]
+}
+
+# A note is one cell of words. One word may be the name of a row whose counts are all missing.
+last_table_row <- function(cells, filled, top) {
+  note <- filled == 1 & grepl("^#|[ :]|^[[:punct:]]+$", cells[[1]])
+  max(which(!note), top)
+}
+
+# The first row. R's write.table() leaves out the cell above the names of the rows.
+align_header <- function(cells) {
+  header <- vapply(cells, `[`, "", 1)
+  last <- length(header)
+  short <- last > 1 && header[last] == "" && all(nzchar(header[-last])) &&
+    mean(nzchar(cells[[last]][-1])) > 0.5
+  if (short && !heads_names(header[1])) c("", header[-last]) else header
+}
+
+# Whether the first row or column holds names. `corner` is the cell that the two share.
+holds_names <- function(cells, corner, path, side, arg) {
+  cells <- cells[!is_missing_cell(cells) | cells == "NA"]
+  numerals <- is_numeral(cells)
+  if (corner == "" || heads_names(corner) || any(grepl("^0[0-9]+$", cells))) return(TRUE)
+  if (length(cells) > 0 && mean(numerals | cells == "NA") <= 0.5) return(TRUE)
+  if (side == "column" && !all(numerals | cells == "NA") && !anyDuplicated(cells)) return(TRUE)
+  if (is_numeral(corner) || (side == "column" && anyDuplicated(cells))) {
+    inform("The first {side} was read as counts. If it holds names, say {.code {arg} = TRUE}.")
+    return(FALSE)
+  }
+  abort_file(
+    path, "has numbers in its first {side} that could be names or counts.",
+    "Say which with {.code {arg} = TRUE} or {.code {arg} = FALSE}."
+  )
+}
