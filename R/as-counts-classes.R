@@ -93,10 +93,19 @@ check_assay <- function(assay, assays) {
   assay
 }
 
-# An assay may also lie on disk, as a DelayedMatrix does.
+# An assay may also lie on disk, as a DelayedMatrix does. That one's own conversion turns NA into
+# zero, so it is read in dense blocks.
 as_assay_counts <- function(values) {
-  if (isS4(values) && !methods::is(values, "Matrix") && methods::canCoerce(values, "dgCMatrix")) {
-    values <- methods::as(values, "dgCMatrix")
-  }
-  as_counts(values)
+  in_memory <- !isS4(values) || methods::is(values, "Matrix")
+  if (in_memory || length(dim(values)) != 2) return(as_counts(values))
+  columns <- seq_len(ncol(values))
+  blocks <- lapply(split(columns, columns %/% ceiling(1e7 / max(nrow(values), 1))), function(j) {
+    as_counts(as.matrix(values[, j, drop = FALSE]))
+  })
+  joined <- function(part) unlist(lapply(blocks, part), use.names = FALSE)
+  Matrix::sparseMatrix(
+    i = as.integer(joined(\(block) block@i)), p = cumsum(c(0, joined(\(block) diff(block@p)))),
+    x = as.double(joined(\(block) block@x)), dims = dim(values), dimnames = dimnames(values),
+    index1 = FALSE
+  )
 }

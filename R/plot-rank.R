@@ -26,7 +26,7 @@ plot.bnmf_rank <- function(x, ...) {
     ggplot2::scale_x_continuous(
       breaks = scores$rank, guide = ggplot2::guide_axis(check.overlap = TRUE)
     ) +
-    ggplot2::labs(x = "Rank", y = "Held-out score (nats per token)", colour = NULL, shape = NULL) +
+    ggplot2::labs(x = "Rank", y = "Held-out nats per token", colour = NULL, shape = NULL) +
     plot_theme(legend.position = "bottom")
 }
 

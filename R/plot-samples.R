@@ -16,12 +16,13 @@ plot_proportions <- function(fit, samples, components, group) {
   }
   named <- length(samples) <= most_named_bars
   bar_names <- if (named) sample_labels(fit)[samples[bars$order]]
+  corners <- stack_bars(shown, bars, names(colours), length(components), named)
   mapping <- ggplot2::aes(
     .data$x,
     ymin = .data$top - .data$proportion, ymax = .data$top, fill = .data$component,
     group = .data$band
   )
-  ggplot2::ggplot(stack_bars(shown, bars, names(colours), named), mapping) +
+  ggplot2::ggplot(corners, mapping) +
     ggplot2::geom_ribbon() +
     ggplot2::scale_fill_manual(values = colours) +
     bar_axis(bars, bar_names, if (!is.null(group)) groups) +
@@ -55,13 +56,14 @@ arrange_bars <- function(h, groups) {
 }
 
 # One stepped band for each component of a group, since thin rectangles leave seams in a PDF. Bars
-# that stand `apart` are bands of their own.
-stack_bars <- function(heights, bars, labels, apart) {
+# that stand `apart` are bands of their own. A row past the `components` pools the others, on top.
+stack_bars <- function(heights, bars, labels, components, apart) {
   tops <- heights
   for (members in split(seq_along(bars$group), bars$group)) {
     # A group's largest component stands on the axis, where it is easiest to read.
     part <- heights[, members, drop = FALSE]
-    level <- rank(-drop(part %*% bars$samples[members]), ties.method = "first")
+    areas <- replace(drop(part %*% bars$samples[members]), -seq_len(components), -1)
+    level <- rank(-areas, ties.method = "first")
     tops[, members] <- outer(level, level, `>=`) %*% part
   }
   bar <- rep(seq_len(ncol(heights)), each = nrow(heights))

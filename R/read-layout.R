@@ -52,7 +52,7 @@ align_header <- function(cells) {
   last <- length(header)
   short <- last > 1 && header[last] == "" && all(nzchar(header[-last])) &&
     mean(nzchar(cells[[last]][-1])) > 0.5
-  if (short && !heads_names(header[1])) c("", header[-last]) else header
+  if (short && (!heads_names(header[1]) || any(holds_text(cells)[-1]))) c("", header[-last]) else header
 }
 
 # Whether the first row or column holds names. `corner` is the cell that the two share.
@@ -70,4 +70,9 @@ holds_names <- function(cells, corner, path, side, arg) {
     path, "has numbers in its first {side} that could be names or counts.",
     "Say which with {.code {arg} = TRUE} or {.code {arg} = FALSE}."
   )
+}
+
+holds_text <- function(cells) {
+  grid <- first_rows(cells)
+  colMeans(array(is_numeral(grid) | is_missing_cell(grid), dim(grid))) < 0.5
 }

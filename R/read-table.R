@@ -84,11 +84,6 @@ as_names <- function(text, path) {
   gsub('""', '"', text, fixed = TRUE)
 }
 
-holds_text <- function(cells) {
-  grid <- first_rows(cells)
-  colMeans(array(is_numeral(grid) | is_missing_cell(grid), dim(grid))) < 0.5
-}
-
 is_long_table <- function(cells, header) {
   length(cells[[1]]) > 0 && looks_long(stats::setNames(cells, header), holds_text(cells))
 }

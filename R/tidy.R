@@ -32,6 +32,7 @@ generics::augment
 #' head(tidy(fit, "h"))
 #' glance(fit)
 #' head(augment(fit, austen$counts))
+#' @method tidy bnmf_fit
 #' @export
 tidy.bnmf_fit <- function(x, matrix = c("w", "h"), ...) {
   check_dots_empty(...)
@@ -61,6 +62,7 @@ feature_labels <- function(fit) rownames(fit$w) %||% as.character(seq_len(nrow(f
 sample_labels <- function(fit) colnames(fit$h) %||% as.character(seq_len(ncol(fit$h)))
 
 #' @rdname tidy.bnmf_fit
+#' @method glance bnmf_fit
 #' @export
 glance.bnmf_fit <- function(x, ...) {
   check_dots_empty(...)
@@ -74,6 +76,7 @@ glance.bnmf_fit <- function(x, ...) {
 }
 
 #' @rdname tidy.bnmf_fit
+#' @method augment bnmf_fit
 #' @export
 augment.bnmf_fit <- function(x, data, ..., samples_in = c("columns", "rows")) {
   check_dots_empty(...)

@@ -6,11 +6,11 @@
 \alias{augment.bnmf_fit}
 \title{A fit as data frames}
 \usage{
-tidy.bnmf_fit(x, matrix = c("w", "h"), ...)
+\method{tidy}{bnmf_fit}(x, matrix = c("w", "h"), ...)
 
-glance.bnmf_fit(x, ...)
+\method{glance}{bnmf_fit}(x, ...)
 
-augment.bnmf_fit(x, data, ..., samples_in = c("columns", "rows"))
+\method{augment}{bnmf_fit}(x, data, ..., samples_in = c("columns", "rows"))
 }
 \arguments{
 \item{x}{A \code{bnmf_fit}.}

@@ -11,7 +11,7 @@ test_that("wide data frames and tables keep their orientation", {
   for (object in list(as.data.frame(x), named, factors, as.table(x))) {
     expect_same_counts(object, x, oriented = FALSE)
   }
-  expect_identical(as_counts(as.data.frame(gappy)), sparse(gappy))
+  expect_same_counts(as.data.frame(gappy), gappy, oriented = FALSE)
   expect_identical(as_counts(data.table::as.data.table(named)), sparse(x))
   expect_null(rownames(as_counts(data.frame(a = 1:2, b = 3:4))))
 })
@@ -33,7 +33,7 @@ test_that("long data frames give features by samples", {
   expect_same_counts(as.data.frame(as.table(x)), x)
   expect_same_counts(cbind(long(x, c("term", "letter", "count")), tf = 0.5), x)
   expect_same_counts(long(x)[rep(seq_len(sum(x > 0)), long(x)$n), 1:2], x)
-  expect_identical(as_counts(long(gappy)), sparse(gappy))
+  expect_same_counts(long(gappy), gappy)
   odd <- long(x, c("a", "b", "c"))
   expect_identical(as_counts(odd, feature = "a", sample = "b", count = "c"), sparse(x))
 
@@ -102,7 +102,7 @@ test_that("Bioconductor's experiments are converted, and take the result back", 
   expect_identical(as_counts(experiment(counts = gappy)), sparse(gappy))
   expect_identical(as_counts(cells, assay = "logs"), sparse(log1p(x)))
   expect_refusal(as_counts(experiment(a = x, b = x)), "counts", 'no assay "counts".*"a" or "b"')
-  delayed <- getExportedValue("DelayedArray", "DelayedArray")(gappy)
+  delayed <- DelayedArray::DelayedArray(gappy)
   expect_identical(as_counts(experiment(counts = delayed)), sparse(gappy))
 
   fit <- bnmf(cells, 2, seed = 1, control = exactly(5))

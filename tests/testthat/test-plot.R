@@ -44,6 +44,7 @@ test_that("features and the trace are shown", {
   expect_setequal(drawn(plot)$x, top$weight[top$component != "C2"])
   expect_identical(ggplot2::layer_scales(plot, 1, 1)$y$get_labels(), rev(top$feature[9:12]))
   expect_equal(drawn(plot(fit, "trace"))$y, c(log10(fit$trace$moved), fit$trace$objective))
+  expect_gt(nrow(drawn(plot(bld(x, 2, seed = 1), "trace"))), 0)
   fit$trace$moved <- NA
   expect_equal(drawn(plot(fit, "trace"))$y, fit$trace$objective)
 })
@@ -62,6 +63,8 @@ test_that("the scores of ranks are shown", {
   ranks <- structure(list(best = 4, smallest = 2, scores = scores), class = "bnmf_rank")
   expect_equal(drawn(plot(ranks), 2)$ymin, scores$score - 0.2)
   expect_equal(drawn(ggplot2::autoplot(ranks), 4)$x, c(4, 2))
+  real <- select_rank(x, 1:3, seed = 1)
+  expect_equal(drawn(plot(real), 3)$y, real$scores$score)
   ranks$scores$se <- NULL
   expect_refusal(plot(ranks), "argument", "edited")
 })

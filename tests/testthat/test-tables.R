@@ -21,6 +21,14 @@ test_that("tidy() and glance() hold the fit", {
   expect_refusal(tidy(fit, "beta"), "argument", '"w" or "h"')
 })
 
+test_that("methods are found from outside the package", {
+  user <- list2env(list(fit = fit, x = x), parent = baseenv())
+  expect_identical(evalq(bnmf::tidy(fit), user), tidy(fit))
+  expect_identical(evalq(bnmf::glance(fit), user), glance(fit))
+  expect_identical(evalq(bnmf::augment(fit, x), user), augment(fit, x))
+  expect_identical(evalq(stats::residuals(fit, x), user), residuals(fit, x))
+})
+
 test_that("augment() explains each count", {
   gappy <- awkward_counts(missing = TRUE)
   cells <- augment(fit, gappy[12:1, ])
