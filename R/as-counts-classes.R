@@ -6,6 +6,8 @@ oriented_classes <- c(
   "Assay5"
 )
 
+# nolint start: object_name_linter, object_length_linter.
+
 #' @export
 as_counts.simple_triplet_matrix <- function(x, ...) {
   check_dots_empty(...)
@@ -74,6 +76,8 @@ as_counts.Assay5 <- function(x, ...) {
   }
   as_assay_counts(seurat("LayerData", x, layer = if (length(layers) > 1) "counts" else layers))
 }
+
+# nolint end
 
 abort_no_raw_counts <- function() {
   abort(

@@ -30,7 +30,8 @@ looks_long <- function(x, text = vapply(x, is_text, TRUE)) {
 
 #' @rdname as_counts
 #' @export
-as_counts.data.frame <- function(x, feature = NULL, sample = NULL, count = NULL, ...) {
+as_counts.data.frame <- function(x, feature = NULL, sample = NULL, # nolint: object_name_linter.
+                                 count = NULL, ...) {
   check_dots_empty(...)
   given <- list(feature = feature, sample = sample, count = count)
   if (all(vapply(given, is.null, TRUE)) && !looks_long(x)) return(wide_counts(x))

@@ -17,8 +17,7 @@
 #' @param beta A number from -100 to 100, used to six decimals.
 #' @param control From [bnmf_control()], where the values of `x` play the part of the tokens. `tol`
 #'   is a share of their total, so lower it for data that vary little above a large baseline. Except
-#'   at beta 2, a warm-up has four stages of half `start_sweeps`, and lifts the factors away from zero
-#'   after each.
+#'   at beta 2, the `start_sweeps` of warm-up lift the factors away from zero four times.
 #' @inheritParams bnmf
 #' @return A `bnmf_nmf`. Components are ordered by weight.
 #'
@@ -73,7 +72,7 @@ nmf_beta <- function(x, rank, beta = 2, ..., samples_in = c("columns", "rows"), 
 # bring them back, and the fit seems to have converged. So each stage of the warm-up ends by lifting
 # every value by a share of its line's mean. Coordinate descent leaves zero by itself.
 warm_up_stages <- function(beta, control) {
-  if (beta == 2 || control$start_sweeps < 2) integer() else rep(control$start_sweeps %/% 2, 4)
+  if (beta == 2 || control$start_sweeps < 4) integer() else rep(control$start_sweeps %/% 4, 4)
 }
 
 prepare_values <- function(x, samples_in, threads) {

@@ -120,12 +120,13 @@ plot_intervals <- function(fit, samples, components, group, level) {
   )
   cells$group <- rep(group[samples], each = length(labels))
   colour <- if (!is.null(group)) ggplot2::aes(colour = .data$group)
-  rows <- if (length(labels) > 15) 2 else 3
+  rows <- min(if (length(labels) > 15) 2 else 3, ceiling(length(samples) / 3))
+  wrap <- 90 / ceiling(length(samples) / rows)
   ggplot2::ggplot(cells, ggplot2::aes(.data$proportion, .data$component)) +
     colour +
     ggplot2::geom_linerange(ggplot2::aes(xmin = .data$lower, xmax = .data$upper)) +
     ggplot2::geom_point(size = 1) +
-    ggplot2::facet_wrap("sample", nrow = min(rows, ceiling(length(samples) / 3))) +
+    ggplot2::facet_wrap("sample", rows, labeller = ggplot2::label_wrap_gen(wrap)) +
     ggplot2::scale_colour_manual(values = component_palette) +
     ggplot2::scale_x_continuous(limits = c(0, NA), n.breaks = 4, labels = as.character) +
     ggplot2::labs(

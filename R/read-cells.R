@@ -30,18 +30,18 @@ parse_counts <- function(text, path, separator, place) {
   distinct <- unique(text)
   require_utf8(distinct, path)
   refuse <- function(bad, ...) {
-    if (!any(bad)) return(invisible())
-    cell <- distinct[bad][1]
-    abort_file(path, "has {describe(cell)} in {place(match(cell, text))}.", ...)
+    at <- if (any(bad)) match(distinct[bad][1], text)
+    if (!is.null(at)) abort_file(path, "has {describe(text[at])} in {place(at)}.", ...)
   }
   plain <- trimws(distinct, whitespace = "[\\h]")
+  numerals <- is_numeral(plain)
+  decimal_comma <- separator == ";" || any(grepl(",", plain[numerals], fixed = TRUE))
   refuse(
-    may_be_grouped(plain, ",") | (separator == ";" & may_be_grouped(plain, ".")),
+    may_be_grouped(plain, ",") | (decimal_comma & may_be_grouped(plain, ".")),
     "Its mark could stand for thousands or for decimals: save the numbers without separators",
     "of thousands."
   )
   missing <- is_missing_cell(plain)
-  numerals <- is_numeral(plain)
   plain <- chartr(",", ".", gsub("[ '\u00a0\u202f](?=[0-9]{3}(?![0-9]))", "", plain, perl = TRUE))
   numbers <- suppressWarnings(as.numeric(ifelse(numerals, plain, NA)))
   refuse(

@@ -8,7 +8,7 @@
 #'   columns, with or without a cell above the names of the rows. Titles above the table, notes
 #'   below it, and a last row or column of totals are left out with a message. Cells that are empty
 #'   or say `NA` are missing, also with a message. A long table is recognised as in [as_counts()].
-#'   While a table is read it takes up to 16 bytes a cell, so keep large sparse counts in the next format.
+#'   Reading a table takes up to 16 bytes a cell, so keep large sparse counts in the next format.
 #' * **Matrix Market**, which has no names.
 #' * **A 10x Genomics folder**, with `matrix.mtx`, `barcodes.tsv`, and `features.tsv` or
 #'   `genes.tsv`. Features are named by their symbols.
@@ -108,12 +108,18 @@ read_10x <- function(folder) {
   barcodes <- read_10x_names(paths[3], ncol(counts), "columns")
   dimnames(counts) <- list(features[[min(2, length(features))]], barcodes[[1]])
   if (length(features) > 2 && length(unique(features[[3]])) > 1) {
-    runs <- rle(features[[3]])
-    last <- cumsum(runs$lengths)
-    kinds <- sprintf("%s in rows %d to %d", runs$values, last - runs$lengths + 1L, last)
-    inform("The features are of several kinds: {kinds}. Keep the rows of one kind for a fit.")
+    inform(
+      "The features are of several kinds: {name_runs(features[[3]])}.",
+      "Keep the rows of one kind for a fit."
+    )
   }
   counts
+}
+
+name_runs <- function(kinds) {
+  runs <- rle(kinds)
+  last <- cumsum(runs$lengths)
+  sprintf("%s in rows %d to %d", runs$values, last - runs$lengths + 1L, last)
 }
 
 read_10x_names <- function(path, count, side) {

@@ -15,10 +15,9 @@ trim_table <- function(cells, path) {
   bottom <- last_table_row(cells, filled, top)
   outside <- setdiff(seq_along(filled), top:bottom)
   if (length(outside) == 0) return(cells)
-  text <- vapply(cells, `[`, "", outside[1])
   inform(
     "Left out {length(outside)} line{?s} above or below the table, starting with",
-    "{describe(strtrim(text[nzchar(text)][1], 60))}."
+    "{describe(strtrim(Find(nzchar, lapply(cells, `[`, outside[1])), 60))}."
   )
   keep_cells(cells, top:bottom)
 }
@@ -52,16 +51,19 @@ align_header <- function(cells) {
   last <- length(header)
   short <- last > 1 && header[last] == "" && all(nzchar(header[-last])) &&
     mean(nzchar(cells[[last]][-1])) > 0.5
-  if (short && (!heads_names(header[1]) || any(holds_text(cells)[-1]))) c("", header[-last]) else header
+  short <- short && (!heads_names(header[1]) || any(holds_text(cells)[-1]))
+  if (short) c("", header[-last]) else header
 }
 
 # Whether the first row or column holds names. `corner` is the cell that the two share.
 holds_names <- function(cells, corner, path, side, arg) {
   cells <- cells[!is_missing_cell(cells) | cells == "NA"]
-  numerals <- is_numeral(cells)
-  if (corner == "" || heads_names(corner) || any(grepl("^0[0-9]+$", cells))) return(TRUE)
-  if (length(cells) > 0 && mean(numerals | cells == "NA") <= 0.5) return(TRUE)
-  if (side == "column" && !all(numerals | cells == "NA") && !anyDuplicated(cells)) return(TRUE)
+  text <- !is_numeral(cells) & cells != "NA"
+  signs <- c(
+    corner == "", heads_names(corner), grepl("^0[0-9]+$", cells), mean(text) >= 0.5,
+    side == "column" & any(text) & !anyDuplicated(cells)
+  )
+  if (any(signs, na.rm = TRUE)) return(TRUE)
   if (is_numeral(corner) || (side == "column" && anyDuplicated(cells))) {
     inform("The first {side} was read as counts. If it holds names, say {.code {arg} = TRUE}.")
     return(FALSE)

@@ -1,4 +1,4 @@
-# Matrix::readMM() is several times slower than fread(), and reads no dense files.
+# Matrix::readMM() reads no dense files, and drops entries past the number in the header.
 
 is_market <- function(lines) any(grepl("%MatrixMarket", lines, ignore.case = TRUE))
 

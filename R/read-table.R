@@ -4,7 +4,7 @@ read_table <- function(path, lines, row_names, col_names) {
   drop_totals(plain %||% read_as_text(path, lines, separator, row_names, col_names))
 }
 
-# Ten times faster, for a table of whole numbers and names that leaves no doubt. Otherwise NULL.
+# Much faster, for a table of whole numbers and names that leaves no doubt. Otherwise NULL.
 read_plain <- function(path, first_line, separator) {
   header <- unquote(strsplit(paste0(first_line, separator), unquoted(separator), perl = TRUE)[[1]])
   if (length(header) < 4 || !all(nzchar(header[-1])) || any(is_numeral(header))) return(NULL)
@@ -14,15 +14,17 @@ read_plain <- function(path, first_line, separator) {
       sep = separator, skip = 1, colClasses = list(character = 1), na.strings = NULL, fill = TRUE,
       integer64 = "double"
     ),
-    bnmf_error_file = function(e) list(NULL)
+    bnmf_error_file = function(e) list(character())
   )
   rows <- columns[[1]]
   columns <- unclass(columns)[-1]
   whole <- function(column) is.integer(column) && !is.object(column) && !anyNA(column)
   if (length(header) == length(columns) + 1) header <- header[-1]
-  plain <- length(header) == length(columns) && nzchar(header[1]) && !heads_names(header[1]) &&
-    all(vapply(columns, whole, TRUE)) && all(nzchar(rows), validUTF8(rows)) &&
-    mean(is_numeral(rows) | is_missing_cell(rows)) < 0.5
+  plain <- all(
+    length(header) == length(columns), nzchar(header[1]), !heads_names(header[1]),
+    vapply(columns, whole, TRUE), nzchar(rows), validUTF8(rows)
+  )
+  plain <- plain && isTRUE(mean(is_numeral(rows) | is_missing_cell(rows)) < 0.5)
   if (plain) from_columns(columns, length(rows), lapply(list(rows, header), as_names, path))
 }
 

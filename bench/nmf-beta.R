@@ -23,7 +23,7 @@ for (seed in 1:5) {
   label <- sprintf("pbmc, beta 2, seed %d:", seed)
   ours <- cpu_seconds(fit <- nmf_beta(pbmc, 10, seed = seed, threads = 1))
   report(paste(label, "RcppML's time"), time, "s")
-  report(paste(label, "our loss less its loss"), 100 * (fit$divergence / loss - 1), "%", "at most 0")
+  report(paste(label, "our loss less its"), 100 * (fit$divergence / loss - 1), "%", "at most 0")
   report(paste(label, "its time over ours"), time / ours, "times", "at least 1")
   report(
     paste(label, "its time over ours to its loss"), time / time_to(loss, pbmc, 10, seed = seed),

@@ -68,7 +68,7 @@ class Solver {
     Schedule schedule{phase};
     while (!schedule.done) {
       FactorPair next{extrapolate(now_.u, before.u, schedule.momentum),
-                   extrapolate(now_.v, before.v, schedule.momentum)};
+                      extrapolate(now_.v, before.v, schedule.momentum)};
       const double divergence = checked(sweep(next));
       normalise(next);
       judge(schedule, -divergence, (next.v - now_.v).cwiseAbs().sum() / (2 * total_));

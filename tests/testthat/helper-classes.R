@@ -15,5 +15,6 @@ expect_same_counts <- function(object, x, oriented = TRUE) {
   fit <- function(counts, ...) bnmf(counts, 2, seed = 1, control = exactly(5), ...)
   expected <- fit(x)
   testthat::expect_identical(fit(object), expected)
-  testthat::expect_identical(fit(object, samples_in = "rows"), if (oriented) expected else fit(t(x)))
+  if (!oriented) expected <- fit(t(x))
+  testthat::expect_identical(fit(object, samples_in = "rows"), expected)
 }

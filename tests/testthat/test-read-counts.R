@@ -89,6 +89,7 @@ test_that("what could be read in two ways is refused, or settled by an argument"
   expect_refusal(read(sub("1200", '"1,200"', clean)), "file", "thousands")
   expect_refusal(read(sub("1200", "1.200", gsub(",", ";", clean))), "file", "thousands")
   expect_identical(c(as.matrix(read(c("gene;a", "x;1,200", "y;0,5")))), c(1.2, 0.5))
+  expect_refusal(read(c("gene\ta", "x\t1.200", "y\t0,5")), "file", "thousands")
   numbered <- c("a,b", "10,1", "20,2")
   expect_refusal(read(numbered), "file", "row_names")
   expect_identical(dimnames(read(numbered, row_names = TRUE)), list(c("10", "20"), "b"))
