@@ -7,8 +7,8 @@
 
 #' Arguments that many functions share
 #'
-#' @param x Counts, with features in rows and samples in columns: a base matrix or any matrix of
-#'   the Matrix package. Logical values count as zeros and ones. Duplicate feature names are made
+#' @param x Counts, with features in rows and samples in columns: a matrix, or anything that
+#'   [as_counts()] takes. Logical values count as zeros and ones. Duplicate feature names are made
 #'   unique. The limits are 2^31 - 1 non-zeros and a total of 1e15.
 #' @param samples_in `"rows"` if the samples are the rows of the counts. Results have the same
 #'   orientation either way.

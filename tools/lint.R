@@ -5,7 +5,7 @@ files <- system2(
 )
 # Tests and benchmarks call their helpers, which lintr looks for on the search path.
 helpers <- attach(NULL, name = "helpers")
-for (file in c(Sys.glob("tests/testthat/helper-*.R"), "bench/common.R")) {
+for (file in c(Sys.glob("tests/testthat/helper-*.R"), "bench/common.R", "bench/labelled.R")) {
   assignments <- Filter(function(call) identical(call[[1]], as.name("<-")), parse(file))
   for (call in assignments) assign(as.character(call[[2]]), function(...) NULL, helpers)
 }

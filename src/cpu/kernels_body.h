@@ -19,7 +19,8 @@ constexpr auto kernel_of() {
     return &draw_sample_shares<Chunks>;
   } else {
     // A fixed length gains little under a rule that is heavy in arithmetic.
-    return &share_sample < Sharing, (Sharing::kLight || Chunks == 1) ? Chunks : 0 > ;
+    constexpr bool kFixed = Sharing::kLight || Chunks == 1;
+    return &share_sample<Sharing, Chunks * static_cast<int>(kFixed)>;
   }
 }
 
