@@ -1,5 +1,6 @@
 #include "r_bridge.h"
 
+#include <algorithm>
 #include <string>
 
 #include "core/error.h"
@@ -55,7 +56,19 @@ Prior as_prior(const List& arguments, int features, int rank) {
 Problem as_problem(const List& arguments) {
   const List data = arguments["data"];
   Problem problem;
-  problem.counts = as_counts(data["x"]);
+  if (SEXP source = optional(data, "source"); source != R_NilValue) {
+    problem.source = Rcpp::XPtr<Source>(source).checked_get();
+    problem.counts.features = Rf_length(data["feature_totals"]);
+    for (const Block& block : problem.source->blocks()) {
+      problem.counts.samples += block.samples;
+      problem.counts.non_zeros = std::max(problem.counts.non_zeros, block.non_zeros);
+    }
+  } else {
+    problem.counts = as_counts(data["x"]);
+  }
+  problem.first_sample = field_or(data, "first_sample", 0);
+  problem.first_cell = static_cast<std::int64_t>(field_or(data, "first_cell", 0.0));
+  problem.other_samples = field_or(data, "other_samples", 0);
   problem.feature_totals = doubles(data, "feature_totals", problem.counts.features);
   problem.sample_totals = doubles(data, "sample_totals", problem.counts.samples);
   problem.tokens = field<double>(data, "tokens");

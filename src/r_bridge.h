@@ -26,6 +26,11 @@ T field(const List& list, const char* name) {
 // R's NULL if the list has no such element.
 SEXP optional(const List& list, const char* name);
 
+template <class T>
+T field_or(const List& list, const char* name, T otherwise) {
+  return optional(list, name) == R_NilValue ? otherwise : field<T>(list, name);
+}
+
 // Borrows a vector of exactly `size` doubles.
 const double* doubles(const List& list, const char* name, double size);
 

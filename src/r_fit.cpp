@@ -1,7 +1,7 @@
 #include <string>
 
 #include "cpu/backend.h"
-#include "r_bridge.h"
+#include "r_tasks.h"
 #include "solvers/cross_validation.h"
 #include "solvers/matching.h"
 #include "solvers/point_fit.h"
@@ -19,26 +19,42 @@ Phase as_phase(const List& arguments) {
   return phase;
 }
 
-List point_fit(const List& arguments, Watch& watch) {
-  const Problem problem = as_problem(arguments);
-  FitPlan plan{as_phase(arguments), field<int>(arguments, "warm_up"),
-               field<int>(arguments, "restarts"), as_seed(arguments), std::nullopt};
-  if (SEXP start = arguments["start"]; start != R_NilValue) plan.start = as_margins(start, problem);
+class PointTask final : public Task {
+ public:
+  explicit PointTask(const List& arguments)
+      : Task(arguments),
+        plan_{as_phase(arguments),
+              field<int>(arguments, "warm_up"),
+              field<int>(arguments, "restarts"),
+              as_seed(arguments),
+              std::nullopt,
+              field_or(arguments, "rough_start", false),
+              field_or(arguments, "kept_runs", 0),
+              field_or(arguments, "first_run", 0)} {
+    if (SEXP start = optional(arguments, "start"); start != R_NilValue)
+      plan_.start = as_margins(start, problem);
+  }
 
-  plan.rough_start = optional(arguments, "rough_start") != R_NilValue;
-  if (optional(arguments, "kept_runs") != R_NilValue)
-    plan.kept_runs = field<int>(arguments, "kept_runs");
+  void run(Journal* journal, Watch& watch) override {
+    fit_ = fit_point(problem, plan_, placement_, journal, watch);
+  }
 
-  const PointFit fit = fit_point(problem, plan, as_placement(arguments), watch);
-  List runs(static_cast<int>(fit.runs.size()));
-  for (int run = 0; run < runs.size(); ++run)
-    runs[run] = feature_matrix(fit.runs[run], problem.rank);
-  return List::create(
-      Named("features") = feature_matrix(fit.margins.features, problem.rank),
-      Named("samples") = sample_matrix(fit.margins.samples, problem.rank),
-      Named("trace") = trace_columns(fit.trace), Named("converged") = fit.trace.converged,
-      Named("log_lik") = fit.log_likelihood, Named("scores") = fit.scores, Named("runs") = runs);
-}
+  List result() const override {
+    List runs;
+    for (const std::vector<float>& lines : fit_.runs)
+      runs.push_back(feature_matrix(lines, problem.rank));
+    return List::create(Named("features") = feature_matrix(fit_.margins.features, problem.rank),
+                        Named("samples") = sample_matrix(fit_.margins.samples, problem.rank),
+                        Named("trace") = trace_columns(fit_.trace),
+                        Named("converged") = fit_.trace.converged,
+                        Named("log_lik") = fit_.log_likelihood, Named("scores") = fit_.scores,
+                        Named("runs") = runs);
+  }
+
+ private:
+  FitPlan plan_;
+  PointFit fit_;
+};
 
 List fold_in(const List& arguments, Watch& watch) {
   const Problem problem = as_problem(arguments);
@@ -49,11 +65,12 @@ List fold_in(const List& arguments, Watch& watch) {
 }
 
 List cross_validate(const List& arguments, Watch& watch) {
-  const auto ranks = field<std::vector<int>>(arguments, "ranks");
-  const double* betas = doubles(arguments, "betas", static_cast<double>(ranks.size()));
   std::vector<Candidate> candidates;
-  candidates.reserve(ranks.size());
-  for (const int rank : ranks) candidates.push_back({rank, *betas++});
+  for (const List task : field<List>(arguments, "tasks")) {  // NOLINT(performance-for-range-copy)
+    candidates.push_back({field<int>(task, "rank"),
+                          field<double>(task, "beta"),
+                          {field<int>(task, "begin"), field<int>(task, "end")}});
+  }
   Phase phase = as_phase(arguments);
   phase.seed = as_seed(arguments);
   const FoldScores scores =
@@ -68,10 +85,15 @@ List match(const List& arguments, Watch& /*watch*/) {
                           best_matching(doubles(arguments, "similarity", 1.0 * size * size), size));
 }
 
-const Routines kRoutines{{"point_fit", point_fit},
+const Routines kRoutines{{"point_fit", run_task<point_task>},
                          {"fold_in", fold_in},
                          {"cross_validate", cross_validate},
                          {"match", match}};
 
 }  // namespace
+
+std::unique_ptr<Task> point_task(const List& arguments) {
+  return std::make_unique<PointTask>(arguments);
+}
+
 }  // namespace bnmf::r

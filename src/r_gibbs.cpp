@@ -1,54 +1,83 @@
-#include "r_bridge.h"
+#include <algorithm>
+
+#include "r_tasks.h"
 #include "solvers/gibbs.h"
 #include "solvers/quantiles.h"
 
 namespace bnmf::r {
 namespace {
 
-Rcpp::NumericVector draws_array(int rows, int columns, std::size_t draws) {
-  Rcpp::NumericVector values = Rcpp::no_init(static_cast<R_xlen_t>(draws * rows * columns));
-  values.attr("dim") = std::vector<int>{rows, columns, static_cast<int>(draws)};
+// Zeros, or the draws of a checkpoint.
+Rcpp::NumericVector draws_array(const List& arguments, const char* name,
+                                const std::vector<int>& size) {
+  double count = 1;
+  for (const int extent : size) count *= extent;
+  Rcpp::NumericVector values(static_cast<R_xlen_t>(count));
+  values.attr("dim") = size;
+  if (SEXP saved = optional(arguments, "snapshot"); saved != R_NilValue) {
+    std::copy_n(doubles(field<List>(saved, "draws"), name, count), values.size(), values.begin());
+  }
   return values;
 }
 
-List gibbs(const List& arguments, Watch& watch) {
-  const Problem problem = as_problem(arguments);
-  const Counts& counts = problem.counts;
-  const List control = arguments["control"];
-  GibbsPlan plan;
-  plan.start = as_margins(arguments["start"], problem);
-  plan.chains = field<int>(control, "chains");
-  plan.warm_up = field<int>(control, "warmup");
-  plan.draws = field<int>(control, "draws");
-  plan.thin = field<int>(control, "thin");
-  plan.seed = as_seed(arguments);
-  plan.w.draws = field<std::vector<int>>(arguments, "stored_w");
-  plan.h.draws = field<std::vector<int>>(arguments, "stored_h");
-  if (SEXP others = optional(arguments, "known_draws"); others != R_NilValue) {
-    const double size = 1.0 * counts.features * problem.known;
-    plan.known_draw_count = static_cast<int>(static_cast<double>(Rf_xlength(others)) / size);
-    plan.known_draws = doubles(arguments, "known_draws", size * plan.known_draw_count);
+class GibbsTask final : public Task {
+ public:
+  explicit GibbsTask(const List& arguments) : Task(arguments) {
+    const Counts& counts = problem.counts;
+    const List control = arguments["control"];
+    plan_.start = as_margins(arguments["start"], problem);
+    plan_.chains = field<int>(control, "chains");
+    plan_.warm_up = field<int>(control, "warmup");
+    plan_.draws = field<int>(control, "draws");
+    plan_.thin = field<int>(control, "thin");
+    plan_.seed = as_seed(arguments);
+    plan_.first_chain = field_or(arguments, "first_run", 0);
+    plan_.w.draws = field<std::vector<int>>(arguments, "stored_w");
+    plan_.h.draws = field<std::vector<int>>(arguments, "stored_h");
+    if (SEXP others = optional(arguments, "known_draws"); others != R_NilValue) {
+      const double size = 1.0 * counts.features * problem.known;
+      plan_.known_draw_count = static_cast<int>(static_cast<double>(Rf_xlength(others)) / size);
+      plan_.known_draws = doubles(arguments, "known_draws", size * plan_.known_draw_count);
+    }
+
+    const auto stored = [&](const Store& store) {
+      return static_cast<int>(store.draws.size()) * plan_.chains;
+    };
+    w_ = draws_array(arguments, "w",
+                     {counts.features, problem.rank - problem.known, stored(plan_.w)});
+    h_ = draws_array(arguments, "h", {problem.rank, counts.samples, stored(plan_.h)});
+    sizes_ = draws_array(arguments, "size", {counts.samples, stored(plan_.h)});
+    plan_.w.values = w_.begin();
+    plan_.h.values = h_.begin();
+    plan_.sizes = sizes_.begin();
   }
 
-  const std::size_t stored = plan.h.draws.size() * plan.chains;
-  Rcpp::NumericVector w =
-      draws_array(counts.features, problem.rank - problem.known, plan.w.draws.size() * plan.chains);
-  Rcpp::NumericVector h = draws_array(problem.rank, counts.samples, stored);
-  Rcpp::NumericMatrix sizes(counts.samples, static_cast<int>(stored));
-  plan.w.values = w.begin();
-  plan.h.values = h.begin();
-  plan.sizes = sizes.begin();
-
-  const Chains chains = run_gibbs(problem, plan, as_placement(arguments), watch);
-  List means(plan.chains);
-  for (int chain = 0; chain < plan.chains; ++chain) {
-    means[chain] =
-        List::create(Named("features") = feature_matrix(chains.means[chain].features, problem.rank),
-                     Named("samples") = sample_matrix(chains.means[chain].samples, problem.rank));
+  void run(Journal* journal, Watch& watch) override {
+    chains_ = run_gibbs(problem, plan_, placement_, journal, watch);
   }
-  return List::create(Named("means") = means, Named("trace") = trace_columns(chains.trace),
-                      Named("w") = w, Named("h") = h, Named("size") = sizes);
-}
+
+  List stored() const override {
+    return List::create(Named("w") = w_, Named("h") = h_, Named("size") = sizes_);
+  }
+
+  List result() const override {
+    List means(plan_.chains);
+    for (int chain = 0; chain < plan_.chains; ++chain) {
+      means[chain] = List::create(
+          Named("features") = feature_matrix(chains_.means[chain].features, problem.rank),
+          Named("samples") = sample_matrix(chains_.means[chain].samples, problem.rank));
+    }
+    return List::create(Named("means") = means, Named("trace") = trace_columns(chains_.trace),
+                        Named("w") = w_, Named("h") = h_, Named("size") = sizes_);
+  }
+
+ private:
+  GibbsPlan plan_;
+  Rcpp::NumericVector w_;
+  Rcpp::NumericVector h_;
+  Rcpp::NumericVector sizes_;
+  Chains chains_;
+};
 
 List intervals(const List& arguments, Watch& watch) {
   const auto rows = field<double>(arguments, "rows");
@@ -61,7 +90,12 @@ List intervals(const List& arguments, Watch& watch) {
   return List::create(Named("lower") = lower, Named("upper") = upper);
 }
 
-const Routines kRoutines{{"gibbs", gibbs}, {"intervals", intervals}};
+const Routines kRoutines{{"gibbs", run_task<gibbs_task>}, {"intervals", intervals}};
 
 }  // namespace
+
+std::unique_ptr<Task> gibbs_task(const List& arguments) {
+  return std::make_unique<GibbsTask>(arguments);
+}
+
 }  // namespace bnmf::r

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 namespace bnmf {
 
@@ -12,6 +13,18 @@ struct Counts {
   const int* start = nullptr;  // samples + 1 offsets into `feature` and `value`
   const int* feature = nullptr;
   const double* value = nullptr;
+};
+
+struct OwnedCounts {
+  std::vector<int> start;
+  std::vector<int> feature;
+  std::vector<double> value;
+
+  Counts view(int features) const {
+    return {features,       static_cast<int>(start.size()) - 1,
+            start.back(),   start.data(),
+            feature.data(), value.data()};
+  }
 };
 
 struct Range {

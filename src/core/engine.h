@@ -23,6 +23,9 @@ class Engine {
   // Restarts every member's schedule, and keeps its margins.
   virtual void begin(const Phase& phase) = 0;
 
+  // Gives a lone member this schedule.
+  virtual void resume(const Schedule& schedule) = 0;
+
   // Sweeps the members that are not done.
   virtual void sweep() = 0;
   virtual void update(Update change) = 0;
@@ -51,6 +54,7 @@ class Backend {
                                          Needs needs) = 0;
 
   std::unique_ptr<Engine> engine_for(const Problem& problem, Needs needs, int wanted) {
+    if (problem.source != nullptr || problem.exchange != nullptr) wanted = 1;
     return engine(std::vector<const Problem*>(members_for(problem, needs, wanted), &problem),
                   needs);
   }

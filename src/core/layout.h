@@ -40,6 +40,18 @@ inline std::vector<float> known_lines(const double* w, int features, int known, 
   return lines;
 }
 
+// The same state, with its samples counted from a block's first.
+inline State within(State state, const Block& block) {
+  Side& samples = state.samples;
+  samples.margins += line_offset(state.stride, block.first_sample);
+  samples.weights += line_offset(state.stride, block.first_sample);
+  samples.shifts += block.first_sample;
+  samples.totals += block.first_sample;
+  state.first_sample += block.first_sample;
+  state.first_cell += block.first_cell;
+  return state;
+}
+
 // Lays a problem out in a back end's memory. `arena.each<T>(n)` gives n zeros for each member,
 // `arena.copy(data, n)` a copy that all share, and `arena.view(data, n)` the same or the original.
 template <class Arena>
@@ -65,6 +77,9 @@ State lay_out(const Problem& problem, int stride, Needs needs, Arena& arena) {
   state.rank = problem.rank;
   state.stride = stride;
   state.cells = problem.counts.non_zeros;
+  state.first_sample = problem.first_sample;
+  state.first_cell = problem.first_cell;
+  state.leads = problem.first_sample == 0;
   state.features =
       side(problem.counts.features, problem.feature_totals, problem.missing_by_feature);
   state.samples = side(problem.counts.samples, problem.sample_totals, problem.missing_by_sample);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/counts.h"
+#include "core/source.h"
 
 namespace bnmf {
 
@@ -29,7 +30,23 @@ struct Problem {
   const double* known_w = nullptr;  // features by `known`, in column-major order
   Counts missing_by_sample;         // patterns only; empty if every cell was observed
   Counts missing_by_feature;        // the transpose
+
+  // If set, the counts come from here. `counts` then has no arrays, and the non-zeros of the
+  // largest block.
+  Source* source = nullptr;
+
+  // Where other processes hold other samples. The sums above are then those of all processes.
+  Exchange* exchange = nullptr;
+  int first_sample = 0;
+  std::int64_t first_cell = 0;
+  int other_samples = 0;
 };
+
+// A matrix in memory is one block.
+inline std::vector<Block> blocks_of(const Problem& problem) {
+  if (problem.source != nullptr) return problem.source->blocks();
+  return {{0, problem.counts.samples, 0, problem.counts.non_zeros}};
+}
 
 // N and M, with the `rank` values of each feature or sample side by side.
 struct Margins {

@@ -8,6 +8,11 @@
 namespace bnmf::cpu {
 namespace {
 
+double non_zeros(const Problem& problem) {
+  const Block last = blocks_of(problem).back();
+  return static_cast<double>(last.first_cell + last.non_zeros);
+}
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend(int threads, Watch& watch) : threads_(threads), watch_(watch) {}
@@ -16,10 +21,11 @@ class CpuBackend final : public Backend {
     const Counts& counts = problem.counts;
     const int stride = stride_for(problem.rank);
     const int threads = threads_for(problem);
-    const double spilled = std::min(counts.non_zeros / 256.0, 1.0 * threads * counts.features);
+    const double spilled = std::min(non_zeros(problem) / 256, 1.0 * threads * counts.features);
     const double bytes = state_bytes(problem, stride, needs) + 8 * spilled * stride +
                          (4.0 * stride + 8) * threads * counts.features;
-    require_host_memory(bytes + result_bytes(problem));
+    require_host_memory(bytes + result_bytes(problem) +
+                        (problem.source != nullptr ? 24.0 * counts.non_zeros : 0));
 
     // Runs that fit in a core's cache are faster side by side than spread over the threads.
     constexpr double kSmallBytes = 4e6;

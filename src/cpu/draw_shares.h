@@ -87,9 +87,10 @@ class ShareDrawer {
 
   BNMF_INLINE void draw_uniforms(int begin, int waiting, int block) {
     for (int first = 0; first < waiting; first += Doubles::kWidth) {
-      const auto cells = Pack<std::int64_t>::load(queue_ + first).v + begin;
+      const auto cells = reinterpret_cast<Words::Vector>(
+          Pack<std::int64_t>::load(queue_ + first).v + (state_.first_cell + begin));
       const auto words =
-          philox(seed_, stream_, Words(reinterpret_cast<Words::Vector>(cells)), Words(block << 8));
+          philox(seed_, stream_, Words(cells & 0xFFFFFFFF), Words(cells >> 32) ^ Words(block << 8));
       for (int w = 0; w < 4; ++w) {
         const Doubles uniform = open_uniform(words.word[w]);
         if (block == 0 && waiting == kBatch) {
@@ -124,7 +125,7 @@ class ShareDrawer {
   }
 
   __attribute__((noinline)) void draw_large(int at, double count, std::size_t line) {
-    Stream stream(seed_, stream_, at);
+    Stream stream(seed_, stream_, state_.first_cell + at);
     share_by_binomials(
         stream, count, state_.rank,
         [&](int k) { return state_.features.weights[line + k] * sample_[k]; },

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/pool.h"
+#include "core/transfer.h"
 #include "cpu/host_state.h"
 #include "cpu/kernels.h"
 #include "cpu/scatter.h"
@@ -17,7 +18,8 @@ namespace {
 class CpuEngine final : public Engine {
  public:
   CpuEngine(const Problem& problem, Needs needs, int stride, int threads, Watch& watch)
-      : counts_(problem.counts),
+      : problem_(problem),
+        blocks_(blocks_of(problem)),
         kernels_(kernels_for(problem.rank)),
         state_(problem, stride, needs),
         pool_(threads, watch),
@@ -25,7 +27,7 @@ class CpuEngine final : public Engine {
         scatter_data_(threads),
         sums_(threads, Aligned<double>(stride + kTallies + 8)) {
     pool_.run([&](int worker) {
-      scatters_[worker] = Scatter(counts_, balanced_part(counts_, worker, threads), stride);
+      scatters_[worker] = Scatter(problem.counts.features, stride);
       scatter_data_[worker] = scatters_[worker].data();
     });
   }
@@ -35,13 +37,18 @@ class CpuEngine final : public Engine {
 
   void begin(const Phase& phase) override { restart(schedule_, phase, 0); }
 
+  void resume(const Schedule& schedule) override { schedule_ = schedule; }
+
   void sweep() override {
     if (schedule_.done) return;
     with_rule(schedule_.phase.rule, [&](auto type) {
       using R = decltype(type);
       weigh<typename R::Weights>();
       share();
-      conclude<R::kObjective>(*state_, collect(state_->stride + kTallies).data(), schedule_);
+      gather();
+      std::vector<double> sums = collect(state_->stride + kTallies);
+      if (problem_.exchange != nullptr) exchange_sums(*problem_.exchange, *state_, sums);
+      conclude<R::kObjective>(*state_, sums.data(), schedule_);
     });
   }
 
@@ -86,33 +93,53 @@ class CpuEngine final : public Engine {
 
   template <class Weights>
   void weigh() {
-    over_lines(counts_.features, [&](Range features, double* sums) {
+    over_lines(state_->features.lines, [&](Range features, double* sums) {
       kernels_.weigh_features(*state_, schedule_, features, sums);
     });
     const std::vector<double> totals = collect(state_->stride);
     for (int k = 0; k < state_->stride; ++k) weigh_component<Weights>(*state_, k, totals[k]);
     if constexpr (kDrawn<Weights>) {
-      over_lines(counts_.features, [&](Range features, double* /*sums*/) {
+      over_lines(state_->features.lines, [&](Range features, double* /*sums*/) {
         kernels_.normalise_features(*state_, features);
       });
     }
   }
 
   void share() {
-    pool_.run([&](int worker) {
-      scatters_[worker].fill([&](Range samples) {
-        kernels_.sweep_samples(*state_, schedule_, counts_, samples, scatter_data_[worker],
-                               sums_[worker].data());
-        pool_.watch().check();
+    for (std::size_t b = 0; b < blocks_.size(); ++b) {
+      const bool last = b + 1 == blocks_.size();
+      const Counts counts = problem_.source != nullptr
+                                ? problem_.source->read(b, last ? 0 : b + 1, true)
+                                : problem_.counts;
+      const State state = within(*state_, blocks_[b]);
+      pool_.run([&](int worker) {
+        scatters_[worker].fill(
+            b, counts, balanced_part(counts, worker, pool_.size()), [&](Range samples) {
+              kernels_.sweep_samples(state, schedule_, counts, samples, scatter_data_[worker],
+                                     sums_[worker].data());
+              pool_.watch().check();
+            });
+        if (last) scatters_[worker].merge();
       });
-    });
-    over_lines(counts_.features, [&](Range features, double* sums) {
-      kernels_.gather_features(*state_, schedule_, features, scatter_data_.data(), pool_.size(),
-                               sums);
-    });
+    }
   }
 
-  Counts counts_;
+  void gather() {
+    const bool alone = problem_.exchange == nullptr;
+    const auto finish = [&](Range features, double* sums) {
+      kernels_.finish_features(*state_, schedule_, features, sums);
+    };
+    over_lines(state_->features.lines, [&](Range features, double* sums) {
+      kernels_.gather_features(*state_, schedule_, features, scatter_data_.data(), pool_.size());
+      if (alone) finish(features, sums);
+    });
+    if (alone) return;
+    exchange_margins(*this, *problem_.exchange, schedule_);
+    over_lines(state_->features.lines, finish);
+  }
+
+  const Problem& problem_;
+  std::vector<Block> blocks_;
   const Kernels& kernels_;
   HostState state_;
   Pool pool_;

@@ -24,9 +24,10 @@ struct Kernels {
   void (*sweep_samples)(const State&, const Schedule&, const Counts&, Range, float* scatter,
                         double* sums);
 
-  // Moves the sum of all workers' shares into the features' new margins, and tallies those.
-  void (*gather_features)(const State&, const Schedule&, Range, float* const* scatters, int workers,
-                          double* sums);
+  // Moves the sum of all workers' shares into the features' new margins.
+  void (*gather_features)(const State&, const Schedule&, Range, float* const* scatters,
+                          int workers);
+  void (*finish_features)(const State&, const Schedule&, Range, double* sums);
 };
 
 namespace baseline {

@@ -20,7 +20,7 @@ constexpr auto kernel_of() {
   } else {
     // A fixed length gains little under a rule that is heavy in arithmetic.
     constexpr bool kFixed = Sharing::kLight || Chunks == 1;
-    return &share_sample<Sharing, Chunks * static_cast<int>(kFixed)>;
+    return &share_sample<Sharing, Chunks* static_cast<int>(kFixed)>;
   }
 }
 
@@ -71,7 +71,7 @@ inline void sweep_samples(const State& state, const Schedule& schedule, const Co
 }
 
 inline void gather_features(const State& state, const Schedule& schedule, Range features,
-                            float* const* scatters, int workers, double* sums) {
+                            float* const* scatters, int workers) {
   [[maybe_unused]] const FlushDenormals flush;
   float* next = margin_line(state.features, state.stride, 1 - schedule.current, 0);
   const std::size_t end = line_offset(state.stride, features.end);
@@ -83,6 +83,11 @@ inline void gather_features(const State& state, const Schedule& schedule, Range 
     }
     total.store(next + at);
   }
+}
+
+inline void finish_features(const State& state, const Schedule& schedule, Range features,
+                            double* sums) {
+  [[maybe_unused]] const FlushDenormals flush;
   with_rule(schedule.phase.rule, [&](auto type) {
     for (int i = features.begin; i < features.end; ++i) {
       finish_line<Lanes, decltype(type), Axis::kFeatures>(state, schedule, i, sums);
@@ -95,7 +100,8 @@ inline void gather_features(const State& state, const Schedule& schedule, Range 
 // NOLINTNEXTLINE(misc-definitions-in-headers): one file for each namespace includes this
 const Kernels& kernels() {
   static constexpr Kernels kKernels{BNMF_NAME(BNMF_ISA), kWidth,        weigh_features,
-                                    normalise_features,  sweep_samples, gather_features};
+                                    normalise_features,  sweep_samples, gather_features,
+                                    finish_features};
   return kKernels;
 }
 

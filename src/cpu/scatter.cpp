@@ -8,41 +8,45 @@ namespace bnmf::cpu {
 namespace {
 
 constexpr int kSharesPerSpill = 256;
-constexpr int kBlockSamples = 256;
-constexpr double kBlockOperations = 2e7;  // also the pace at which Ctrl-C is noticed
+constexpr int kPieceSamples = 256;
+constexpr double kPieceOperations = 2e7;  // also the pace at which Ctrl-C is noticed
 
 }  // namespace
 
-Scatter::Scatter(const Counts& counts, Range samples, int stride)
-    : stride_(stride), lines_(line_offset(stride, counts.features)) {
-  std::vector<int> shares(counts.features);
-  std::vector<int> slot(counts.features, -1);
+Scatter::Scatter(int features, int stride)
+    : stride_(stride),
+      shares_(features),
+      slots_(features, -1),
+      lines_(line_offset(stride, features)) {}
+
+void Scatter::plan(const Counts& counts, Range samples) {
+  std::vector<Piece>& pieces = plans_.emplace_back();
   for (int j = samples.begin; j < samples.end;) {
-    Block block{{j, j}, {}};
+    Piece piece{{j, j}, {}};
     const int first = counts.start[j];
     do {
       ++j;
-    } while (j < samples.end && j - block.samples.begin < kBlockSamples &&
-             counts.start[j] - first < kBlockOperations / stride);
-    block.samples.end = j;
+    } while (j < samples.end && j - piece.samples.begin < kPieceSamples &&
+             counts.start[j] - first < kPieceOperations / stride_);
+    piece.samples.end = j;
 
     for (int at = first; at < counts.start[j]; ++at) {
       const int i = counts.feature[at];
-      if (++shares[i] != kSharesPerSpill) continue;
-      if (slot[i] < 0) {
-        slot[i] = static_cast<int>(frequent_.size());
+      if (++shares_[i] != kSharesPerSpill) continue;
+      if (slots_[i] < 0) {
+        slots_[i] = static_cast<int>(frequent_.size());
         frequent_.push_back(i);
       }
-      block.full.push_back(slot[i]);
+      piece.full.push_back(slots_[i]);
     }
-    for (const int full : block.full) shares[frequent_[full]] = 0;
-    blocks_.push_back(std::move(block));
+    for (const int full : piece.full) shares_[frequent_[full]] = 0;
+    pieces.push_back(std::move(piece));
   }
-  spilled_.resize(line_offset(stride, frequent_.size()));
+  spilled_.resize(line_offset(stride_, frequent_.size()));
 }
 
-void Scatter::spill(const Block& block) {
-  for (const int slot : block.full) {
+void Scatter::spill(const Piece& piece) {
+  for (const int slot : piece.full) {
     float* line = &lines_[line_offset(stride_, frequent_[slot])];
     double* spilled = &spilled_[line_offset(stride_, slot)];
     for (int k = 0; k < stride_; ++k) spilled[k] += std::exchange(line[k], 0.0F);

@@ -29,6 +29,9 @@ class Team final : public Engine {
       engine.begin(own);
     });
   }
+  void resume(const Schedule& schedule) override {
+    orders_.emplace_back([schedule](Engine& engine, int /*member*/) { engine.resume(schedule); });
+  }
   void sweep() override {
     orders_.emplace_back([](Engine& engine, int /*member*/) { engine.sweep(); });
   }

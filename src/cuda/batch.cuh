@@ -16,7 +16,8 @@ struct Batch {
   int most_runs;
   float* run_margins;  // a line for each run
   float* run_scores;
-  double* drawn;          // a Gibbs sweep's new margins: the features' lines, then the samples'
+  double* drawn;     // new margins, the features' and then the samples', of draws or many blocks
+  int first_sample;  // of the block that `first` and `views` are set to
   const RunsView* views;  // each member's counts, along the features and then along the samples
 
   BNMF_INLINE State state(std::size_t member) const {
@@ -51,7 +52,7 @@ struct Batch {
   __device__ double* drawn_line(Axis axis, int line) const {
     const std::size_t features = first.features.lines;
     const std::size_t before = (features + first.samples.lines) * member_number() +
-                               (axis == Axis::kSamples ? features : 0);
+                               (axis == Axis::kSamples ? features + first_sample : 0);
     return drawn + line_offset(first.stride, before + line);
   }
   __device__ std::size_t run_index(int run) const {

@@ -28,6 +28,7 @@ struct RunsView {
   const int* first_run;  // for each line, and one past the last
   const int* position;   // of each cell in the order by sample; null along the samples
   int count;
+  int lines;
 };
 
 class DeviceCounts {
@@ -41,8 +42,12 @@ class DeviceCounts {
 
   RunsView along(Axis axis) const {
     const Lines& lines = axis == Axis::kFeatures ? features_ : samples_;
-    return {lines.cells.data(), lines.runs.data(), lines.first_run.data(), lines.position.data(),
-            static_cast<int>(lines.runs.size())};
+    return {lines.cells.data(),
+            lines.runs.data(),
+            lines.first_run.data(),
+            lines.position.data(),
+            static_cast<int>(lines.runs.size()),
+            static_cast<int>(lines.first_run.size()) - 1};
   }
 
  private:

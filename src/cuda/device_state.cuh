@@ -14,20 +14,19 @@ inline int stride_for(int rank) { return round_up(rank, 8); }
 // Owns the arrays of a Batch.
 class DeviceState {
  public:
-  DeviceState(const Problem& problem, Needs needs, const std::vector<RunsView>& views)
-      : arena_{static_cast<int>(views.size() / 2), {}} {
+  DeviceState(const Problem& problem, Needs needs, int members, int most_runs)
+      : arena_{members, {}} {
     const int stride = stride_for(problem.rank);
     batch_.first = lay_out(problem, stride, needs, arena_);
     batch_.members = arena_.members;
-    batch_.views = arena_.copy(views.data(), views.size());
     batch_.workers = workers_for(problem.counts);
-    for (const RunsView& view : views) batch_.most_runs = std::max(batch_.most_runs, view.count);
+    batch_.most_runs = most_runs;
     batch_.schedules = arena_.each<Schedule>(1);
     batch_.sums = arena_.each<double>(line_offset(stride + kTallies, batch_.workers));
     batch_.totals = arena_.each<double>(stride + kTallies);
     batch_.run_margins = arena_.each<float>(line_offset(stride, batch_.most_runs));
     batch_.run_scores = arena_.each<float>(batch_.most_runs);
-    if (needs.draws) {
+    if (needs.draws || problem.source != nullptr) {
       const Counts& counts = problem.counts;
       batch_.drawn = arena_.each<double>(line_offset(stride, counts.features) +
                                          line_offset(stride, counts.samples));
@@ -40,7 +39,9 @@ class DeviceState {
     return state_bytes(problem, stride, needs) +
            4.0 * (stride + 1) * DeviceCounts::most_runs(counts) +
            8.0 * (stride + kTallies) * (workers_for(counts) + 4) +
-           (needs.draws ? 8.0 * stride * (1.0 * counts.features + counts.samples) : 0);
+           (needs.draws || problem.source != nullptr
+                ? 8.0 * stride * (1.0 * counts.features + counts.samples)
+                : 0);
   }
 
   const Batch& operator*() const { return batch_; }

@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(kBlock) draw(Batch batch) {
     const Cell cell = view.cells[run.begin + at];
     const float* feature = state.features.weights + line_offset(state.stride, cell.other);
     double* margin = batch.drawn_line(Axis::kFeatures, cell.other);
-    const Stream words(seed, stream, run.begin + at);
+    const Stream words(seed, stream, state.first_cell + run.begin + at);
     if (cell.count > static_cast<float>(most_single_tokens(state.rank))) {
       draw_large(words, cell.count, state.rank, feature, sample, [=](int k, double tokens) {
         atomicAdd(margin + k, tokens);

@@ -2,8 +2,10 @@
 #include <map>
 
 #include "core/memory.h"
+#include "core/transfer.h"
 #include "cuda/backend.h"
 #include "cuda/device_state.cuh"
+#include "cuda/feed.cuh"
 #include "cuda/lines.cuh"
 
 namespace bnmf::cuda {
@@ -23,13 +25,28 @@ double operations(const Problem& problem) {
          stride_for(problem.rank);
 }
 
+int most_runs(const Problem& problem, const std::vector<RunsView>& views) {
+  int most = 0;
+  for (const RunsView& view : views) most = std::max(most, view.count);
+  for (const Block& block : views.empty() ? blocks_of(problem) : std::vector<Block>{}) {
+    most = std::max(most, static_cast<int>(DeviceCounts::most_runs(
+                              {problem.counts.features, block.samples, block.non_zeros})));
+  }
+  return most;
+}
+
 class CudaEngine final : public Engine {
  public:
   CudaEngine(const Problem& problem, Needs needs, const std::vector<RunsView>& views, Watch& watch)
       : watch_(watch),
-        batch_(problem, needs, views),
-        burst_(static_cast<int>(std::clamp<double>(
-            4 * kBurstOperations / operations(problem) / batch_->members, 1, 8))) {}
+        exchange_(problem.exchange),
+        batch_(problem, needs, std::max(static_cast<int>(views.size() / 2), 1),
+               most_runs(problem, views)),
+        feed_(problem, views, watch),
+        burst_(problem.source != nullptr || exchange_ != nullptr
+                   ? 1
+                   : static_cast<int>(std::clamp<double>(
+                         4 * kBurstOperations / operations(problem) / batch_->members, 1, 8))) {}
 
   int members() const override { return batch_->members; }
   int burst() const override { return burst_; }
@@ -37,6 +54,11 @@ class CudaEngine final : public Engine {
   void begin(const Phase& phase) override {
     rule_ = phase.rule;
     launch(restart_schedules, blocks(1), *batch_, phase);
+  }
+
+  void resume(const Schedule& schedule) override {
+    rule_ = schedule.phase.rule;
+    copy(batch_->schedules, &schedule, sizeof(schedule));
   }
 
   void sweep() override {
@@ -47,9 +69,16 @@ class CudaEngine final : public Engine {
       launch(weigh_components<Weights>, blocks(batch_->first.stride), *batch_);
       if (kDrawn<Weights>) launch(normalise_features, workers(), *batch_);
       launch(weigh_lines<Weights, Axis::kSamples>, workers(), *batch_);
-      share<R, Axis::kSamples>();
-      share<R, Axis::kFeatures>();
+      feed_.for_each(*batch_, [&](const Batch& block, bool last) {
+        share<R, Axis::kSamples>(block, true, true);
+        share<R, Axis::kFeatures>(block, last, exchange_ == nullptr);
+      });
+      if (exchange_ != nullptr) {
+        exchange_margins(*this, *exchange_, schedules()[0]);
+        launch(finish_features<R>, workers(), *batch_);
+      }
       launch(collect_totals, blocks(batch_->first.stride + kTallies), *batch_);
+      if (exchange_ != nullptr) exchange_totals();
       launch(conclude_sweep<R::kObjective>, blocks(1), *batch_);
     });
   }
@@ -78,13 +107,22 @@ class CudaEngine final : public Engine {
   dim3 workers() const { return grid_for(batch_->workers, kWarpsPerBlock, members()); }
 
   template <class R, Axis A>
-  void share() {
-    share_runs(rule_, A, *batch_, batch_->most_runs);
-    launch(gather_lines<R, A>, workers(), *batch_);
+  void share(const Batch& block, bool last, bool finish) {
+    share_runs(rule_, A, block, block.most_runs);
+    launch(gather_lines<R, A>, workers(), block, last, finish);
+  }
+
+  void exchange_totals() {
+    std::vector<double> sums(batch_->first.stride + kTallies);
+    copy(sums.data(), batch_->totals, sums.size() * sizeof(double));
+    exchange_sums(*exchange_, batch_->first, sums);
+    copy(batch_->totals, sums.data(), sums.size() * sizeof(double));
   }
 
   Watch& watch_;
+  Exchange* exchange_;
   DeviceState batch_;
+  Feed feed_;
   int burst_;
   Rule rule_ = Rule::kPlain;
 };
@@ -113,6 +151,7 @@ class CudaBackend final : public Backend {
                                  Needs needs) override {
     std::vector<RunsView> views;
     for (const Problem* problem : problems) {
+      if (problem->source != nullptr) break;
       const Counts& counts = problem->counts;
       const auto found =
           resident_.try_emplace({counts.start, needs.shares}, counts, needs.shares, watch_).first;

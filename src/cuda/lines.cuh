@@ -65,42 +65,47 @@ static __global__ void normalise_features(Batch batch) {
   }
 }
 
-// Adds up each line's runs into its new margin, and tallies it.
+// Adds up each line's runs into its new margin, and finishes it unless other processes have yet to
+// add theirs. The features' sums wait in `drawn` until the last block.
 template <class R, Axis A>
-__global__ void gather_lines(Batch batch) {
+__global__ void gather_lines(Batch batch, bool last_block, bool finish) {
   if (batch.schedule().done) return;
+  constexpr bool kFromRuns = !kDrawn<typename R::Weights>;
+  const bool carried = !kFromRuns || (A == Axis::kFeatures && batch.drawn != nullptr);
   const State state = batch.state();
-  const Side& side = side_of<A>(state);
+  const RunsView view = batch.view(A);
   double* sums = batch.worker_sums(warp_number());
-  [[maybe_unused]] const float* margins =
-      batch.run_margins + line_offset(state.stride, batch.run_index(0));
-  [[maybe_unused]] const float* scores = batch.run_scores + batch.run_index(0);
-  const int* first_run = batch.view(A).first_run;
+  const float* margins = batch.run_margins + line_offset(state.stride, batch.run_index(0));
+  const float* scores = batch.run_scores + batch.run_index(0);
   double score = 0;
-  for (std::int64_t at = warp_number(); at < side.lines; at += batch.workers) {
+  for (std::int64_t at = warp_number(); at < view.lines; at += batch.workers) {
     const int line = static_cast<int>(at);
-    [[maybe_unused]] const int begin = first_run[line];
-    [[maybe_unused]] const int end = first_run[line + 1];
-    float* next = margin_line(side, state.stride, 1 - batch.schedule().current, line);
+    const int begin = view.first_run[line];
+    const int end = kFromRuns ? view.first_run[line + 1] : begin;
+    float* next = margin_line(side_of<A>(state), state.stride, 1 - batch.schedule().current, line);
     for (int k = lane_number(); k < state.stride; k += kWarp) {
-      double total = 0;
-      if constexpr (kDrawn<typename R::Weights>) {
-        total = batch.drawn_line(A, line)[k];
-        batch.drawn_line(A, line)[k] = 0;
-      } else {
+      double total = carried ? batch.drawn_line(A, line)[k] : 0;
 #pragma unroll 8
-        for (int run = begin; run < end; ++run)
-          total += margins[line_offset(state.stride, run) + k];
-      }
-      next[k] = static_cast<float>(total);
+      for (int run = begin; run < end; ++run) total += margins[line_offset(state.stride, run) + k];
+      if (carried) batch.drawn_line(A, line)[k] = last_block ? 0 : total;
+      if (last_block) next[k] = static_cast<float>(total);
     }
-    if constexpr (A == Axis::kSamples && R::kObjective != Objective::kNone) {
+    if (A == Axis::kSamples && R::kObjective != Objective::kNone) {
       for (int run = begin + lane_number(); run < end; run += kWarp) score += scores[run];
     }
-    finish_line<Lanes, R, A>(state, batch.schedule(), line, sums);
+    if (last_block && finish) finish_line<Lanes, R, A>(state, batch.schedule(), line, sums);
   }
   score = Lanes::sum(score);
   if (lane_number() == 0) sums[state.stride + kObjectiveTally] += score;
+}
+
+template <class R>
+__global__ void finish_features(Batch batch) {
+  const State state = batch.state();
+  for (std::int64_t line = warp_number(); line < state.features.lines; line += batch.workers) {
+    finish_line<Lanes, R, Axis::kFeatures>(state, batch.schedule(), static_cast<int>(line),
+                                           batch.worker_sums(warp_number()));
+  }
 }
 
 // One block adds up and clears one column of the workers' sums. Thread 0 gets the result.

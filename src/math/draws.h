@@ -48,7 +48,7 @@ BNMF_INLINE typename Lanes::Real draw_entries(const State& state, const Schedule
   const float* margin = margin_line(side_of<A>(state), state.stride, schedule.current, line);
   return log_gamma_lanes<Lanes>(
       smoothed(prior_at<Lanes, A>(state, line, k), Lanes::load(margin + k)), schedule.phase.seed,
-      subsequence(purpose, schedule), line, k);
+      subsequence(purpose, schedule), A == Axis::kFeatures ? line : state.first_sample + line, k);
 }
 
 // Leaves a feature's log draws in its weights, and adds the draws to the component totals.
@@ -95,7 +95,8 @@ BNMF_INLINE void draw_sample(const State& state, const Schedule& schedule, int j
   const double divisor = Lanes::sum(total) * (state.rate + 1);
   const double shape = state.shape + Lanes::sum(mass);
   if (Lanes::first() != 0) return;
-  Stream stream(schedule.phase.seed, subsequence(Purpose::kSizeDraw, schedule), j);
+  Stream stream(schedule.phase.seed, subsequence(Purpose::kSizeDraw, schedule),
+                state.first_sample + j);
   state.samples.shifts[j] = log_gamma_draw(stream, shape) - logarithm(divisor);
 }
 

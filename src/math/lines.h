@@ -57,7 +57,7 @@ BNMF_INLINE void finish_line(const State& state, const Schedule& schedule, int l
     const Real imputed = impute_line<Lanes, typename R::Weights, A>(state, schedule, line);
     if (A == Axis::kSamples) objective = imputed;
   }
-  if (A == Axis::kFeatures && !kBound) return;
+  if (A == Axis::kFeatures && !(kBound && state.leads)) return;
 
   const float* now = margin_line(side, state.stride, schedule.current, line);
   const float* next = margin_line(side, state.stride, 1 - schedule.current, line);

@@ -28,6 +28,11 @@ struct State {
   int rank;
   int stride;
   int cells;
+  // Draws are counted by places in the whole matrix. Of several processes, only the one with the
+  // first samples adds the features' part to the objective.
+  int first_sample;
+  std::int64_t first_cell;
+  bool leads;
   Side features;
   Side samples;
   float* shares;  // S, a line for each non-zero, if the solver asked for it

@@ -47,7 +47,8 @@ BNMF_INLINE void update_quad(Update update, const State& state, const Schedule& 
   const float* next = margin_line(side, state.stride, 1 - schedule.current, line);
   if (update.action == Action::kDrawMargins) {
     return draw_quad(state, schedule.phase,
-                     features ? Purpose::kFeatureStart : Purpose::kSampleStart, line, k, now);
+                     features ? Purpose::kFeatureStart : Purpose::kSampleStart,
+                     features ? line : state.first_sample + line, k, now);
   }
   for (int at = k; at < k + 4 && at < state.rank; ++at) {
     double& extra = side.extra[offset + at];

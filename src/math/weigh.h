@@ -108,6 +108,7 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
   }
   if (Lanes::first() == 0) {
     side.shifts[line] = shift;
+    if (A == Axis::kFeatures && !state.leads) return;
     sums[state.stride + kObjectiveTally] += side.totals[line] * shift - size;
   }
 }

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "core/pool.h"
+#include "core/transfer.h"
 #include "solvers/bld.h"
 #include "solvers/exact_cell.h"
 #include "solvers/tokenwise.h"
-#include "solvers/transfer.h"
 
 namespace bnmf {
 namespace {

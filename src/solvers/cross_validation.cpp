@@ -4,11 +4,11 @@
 #include <numeric>
 
 #include "core/pool.h"
+#include "core/transfer.h"
 #include "solvers/folds.h"
 #include "solvers/joint.h"
 #include "solvers/score.h"
 #include "solvers/sweeps.h"
-#include "solvers/transfer.h"
 
 namespace bnmf {
 namespace {
@@ -67,8 +67,9 @@ FoldScores cross_validate(const Problem& problem, const std::vector<Candidate>& 
       own.rank = candidate.rank;
       own.prior.beta.assign(candidate.rank, candidate.beta);
     }
-    for (int first = 0; first < folds;) {
-      std::vector<const Problem*> batch(backend->members_for(problems[first], {}, folds - first));
+    for (int first = candidate.folds.begin; first < candidate.folds.end;) {
+      std::vector<const Problem*> batch(
+          backend->members_for(problems[first], {}, candidate.folds.end - first));
       std::iota(batch.begin(), batch.end(), &problems[first]);
       const std::unique_ptr<Engine> engine = backend->engine(batch, {});
       start_at_random(*engine, phase.seed, first, watch);

@@ -10,6 +10,7 @@ namespace bnmf {
 struct Candidate {
   int rank;
   double beta;
+  Range folds;  // those to score
 };
 
 struct FoldScores {

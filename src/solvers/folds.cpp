@@ -66,4 +66,22 @@ std::vector<Fold> deal_folds(const Counts& counts, int folds, std::uint64_t seed
   return result;
 }
 
+void keep_fold(OwnedCounts& counts, const FoldPart& part) {
+  std::vector<double> dealt(part.folds);
+  int kept = 0;
+  int at = 0;
+  for (auto end = counts.start.begin() + 1; end != counts.start.end(); *end++ = kept) {
+    for (; at < *end; ++at) {
+      deal_cell({part.seed, subsequence(Purpose::kFolds, 0),
+                 static_cast<std::uint64_t>(part.first_cell + at)},
+                counts.value[at], dealt);
+      counts.value[kept] = part.held_out ? dealt[part.fold] : counts.value[at] - dealt[part.fold];
+      counts.feature[kept] = counts.feature[at];
+      if (counts.value[kept] > 0) ++kept;
+    }
+  }
+  counts.feature.resize(kept);
+  counts.value.resize(kept);
+}
+
 }  // namespace bnmf

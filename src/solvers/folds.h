@@ -8,18 +8,6 @@
 
 namespace bnmf {
 
-struct OwnedCounts {
-  std::vector<int> start;
-  std::vector<int> feature;
-  std::vector<double> value;
-
-  Counts view(int features) const {
-    return {features,       static_cast<int>(start.size()) - 1,
-            start.back(),   start.data(),
-            feature.data(), value.data()};
-  }
-};
-
 struct Fold {
   OwnedCounts train;
   OwnedCounts test;
@@ -28,5 +16,17 @@ struct Fold {
 // Deals each token of whole counts to one of the folds, at random.
 std::vector<Fold> deal_folds(const Counts& counts, int folds, std::uint64_t seed, int threads,
                              Watch& watch);
+
+// One fold of a block whose first non-zero is `first_cell` of the whole matrix.
+struct FoldPart {
+  int folds;
+  int fold;
+  std::uint64_t seed;
+  std::int64_t first_cell;
+  bool held_out;  // its test counts, or else its training counts
+};
+
+// Reduces a block to that part, by the same draws.
+void keep_fold(OwnedCounts& counts, const FoldPart& part);
 
 }  // namespace bnmf

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "solvers/transfer.h"
+#include "core/transfer.h"
+#include "solvers/journal.h"
 
 namespace bnmf {
 namespace {
@@ -68,9 +69,22 @@ ExactMargins read_means(Engine& engine, const State& state, int draws) {
   return {read(state.features), read(state.samples)};
 }
 
+// Where the sampler's last sweep was a draw of chains `first` onwards.
+void record_draw(Engine& engine, const GibbsPlan& plan, int first, int draw) {
+  for (int member = 0; member < std::min(engine.members(), plan.chains - first); ++member) {
+    const State state = engine.state(member);
+    const std::int64_t w_place = place_in(plan.w, first + member, draw);
+    const std::int64_t h_place = place_in(plan.h, first + member, draw);
+    if (w_place >= 0 && state.known < state.rank) store_w(engine, state, plan.w.values, w_place);
+    if (h_place >= 0) store_h(engine, state, plan, h_place);
+  }
+  update_both(engine, Action::kAddMargins);
+}
+
 }  // namespace
 
-Chains run_gibbs(const Problem& problem, const GibbsPlan& plan, Placement placement, Watch& watch) {
+Chains run_gibbs(const Problem& problem, const GibbsPlan& plan, Placement placement,
+                 Journal* journal, Watch& watch) {
   const std::unique_ptr<Backend> backend = make_backend(placement, watch);
   const std::unique_ptr<Engine> engine =
       backend->engine_for(problem, {false, true, true}, plan.chains);
@@ -78,32 +92,26 @@ Chains run_gibbs(const Problem& problem, const GibbsPlan& plan, Placement placem
   phase.seed = plan.seed;
 
   Chains chains;
-  for (; phase.run < plan.chains; phase.run += engine->members()) {
-    const int members = std::min(engine->members(), plan.chains - phase.run);
-    engine->begin(phase);
+  for (int first = 0; first < plan.chains; first += engine->members()) {
     update_both(*engine, Action::kClearExtra);
-    const std::vector<Schedule> schedules = engine->schedules();
-    for (int member = 0; member < members; ++member)
-      write_margins(*engine, member, schedules[member], plan.start);
+    int member = 0;
+    for (const Schedule& schedule : engine->schedules())
+      write_margins(*engine, member++, schedule, plan.start);
+    phase.run = plan.first_chain + first;
+    std::vector<Trace> traces = begin_stage(*engine, phase, 0, journal);
 
-    std::vector<Trace> traces(engine->members());
-    advance(*engine, plan.warm_up, traces, watch);
     for (int draw = 0; draw < plan.draws; ++draw) {
+      const int left =
+          plan.warm_up + (draw + 1) * plan.thin - static_cast<int>(traces[0].steps.size());
+      if (left <= 0) continue;  // It was drawn before a checkpoint.
       if (plan.known_draw_count > 0) swap_known(*engine, plan, draw);
-      advance(*engine, plan.thin, traces, watch);
-      for (int member = 0; member < members; ++member) {
-        const std::int64_t w_place = place_in(plan.w, phase.run + member, draw);
-        const std::int64_t h_place = place_in(plan.h, phase.run + member, draw);
-        if (w_place >= 0 && problem.known < problem.rank)
-          store_w(*engine, engine->state(member), plan.w.values, w_place);
-        if (h_place >= 0) store_h(*engine, engine->state(member), plan, h_place);
-      }
-      update_both(*engine, Action::kAddMargins);
+      advance(*engine, left, traces, watch, journal);
+      record_draw(*engine, plan, first, draw);
     }
-    for (int member = 0; member < members; ++member) {
+    for (member = 0; member < std::min(engine->members(), plan.chains - first); ++member) {
       chains.means.push_back(read_means(*engine, engine->state(member), plan.draws));
     }
-    if (phase.run == 0) chains.trace = traces[0];
+    if (first == 0) chains.trace = traces[0];
   }
   return chains;
 }

@@ -28,6 +28,7 @@ struct GibbsPlan {
   // Other values of the known components, which the draws take in turn.
   const double* known_draws = nullptr;
   int known_draw_count = 0;
+  int first_chain = 0;  // where other calls run the earlier ones
 };
 
 struct Chains {
@@ -35,6 +36,8 @@ struct Chains {
   Trace trace;                      // of the first
 };
 
-Chains run_gibbs(const Problem& problem, const GibbsPlan& plan, Placement placement, Watch& watch);
+// A journal is for one chain only.
+Chains run_gibbs(const Problem& problem, const GibbsPlan& plan, Placement placement,
+                 Journal* journal, Watch& watch);
 
 }  // namespace bnmf

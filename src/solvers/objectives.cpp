@@ -17,7 +17,7 @@ double bound_offset(const Problem& problem) {
                             prior.shape * logarithm(prior.rate) - log_gamma(prior.shape);
   return (problem.rank - problem.known) *
              (log_gamma(sum_of(prior.alpha)) - sum_log_gamma(prior.alpha)) +
-         problem.counts.samples * per_sample;
+         (problem.counts.samples + problem.other_samples) * per_sample;
 }
 
 }  // namespace

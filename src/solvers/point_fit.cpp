@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/transfer.h"
+#include "solvers/journal.h"
 #include "solvers/objectives.h"
-#include "solvers/transfer.h"
 
 namespace bnmf {
 namespace {
@@ -14,20 +15,23 @@ Phase with_offset(Phase phase, const Problem& problem) {
   return phase;
 }
 
-void start_runs(Engine& engine, const FitPlan& plan, int first_run, Watch& watch) {
+void start_runs(Engine& engine, const FitPlan& plan, int first_run, Journal* journal,
+                Watch& watch) {
   const bool given = plan.start && first_run == 0;
   if (!given || engine.members() > 1) start_at_random(engine, plan.seed, first_run, watch);
   const auto give = [&] { write_margins(engine, 0, engine.schedules()[0], *plan.start); };
   if (given && plan.rough_start) give();
   if (!given || plan.rough_start || engine.members() > 1) {
-    run_phase(engine, {Rule::kCollapsed, plan.warm_up, plan.phase.tol, plan.phase.momentum}, watch);
+    run_stage(engine, {Rule::kCollapsed, plan.warm_up, plan.phase.tol, plan.phase.momentum}, 0,
+              journal, watch);
   }
   if (given && !plan.rough_start) give();
 }
 
 }  // namespace
 
-PointFit fit_point(const Problem& problem, const FitPlan& plan, Placement placement, Watch& watch) {
+PointFit fit_point(const Problem& problem, const FitPlan& plan, Placement placement,
+                   Journal* journal, Watch& watch) {
   const std::unique_ptr<Backend> backend = make_backend(placement, watch);
   const std::unique_ptr<Engine> engine = backend->engine_for(problem, {}, plan.restarts);
   const Rule rule = plan.phase.rule;
@@ -37,16 +41,17 @@ PointFit fit_point(const Problem& problem, const FitPlan& plan, Placement placem
 
   PointFit best;
   for (int first_run = 0; first_run < plan.restarts; first_run += engine->members()) {
-    start_runs(*engine, plan, first_run, watch);
-    std::vector<Trace> traces = run_phase(*engine, fitting, watch);
+    start_runs(*engine, plan, plan.first_run + first_run, journal, watch);
+    std::vector<Trace> traces = run_stage(*engine, fitting, 1, journal, watch);
     const std::vector<Trace> scored = run_phase(*engine, scoring, watch);
 
     const std::vector<Schedule> schedules = engine->schedules();
     const int runs = std::min(engine->members(), plan.restarts - first_run);
     for (int member = 0; member < runs; ++member) {
       best.scores.push_back((rule == Rule::kVb ? traces : scored)[member].steps.back().objective);
-      if (first_run + member < plan.kept_runs)
+      if (plan.first_run + first_run + member < plan.kept_runs) {
         best.runs.push_back(read_margins(*engine, member, schedules[member]).features);
+      }
     }
     const auto top = std::max_element(best.scores.begin(), best.scores.end());
     const int member = static_cast<int>(top - best.scores.begin()) - first_run;

@@ -17,6 +17,7 @@ struct FitPlan {
   std::optional<Margins> start;  // in place of the first run's random start
   bool rough_start = false;      // whether that still needs the warm-up
   int kept_runs = 0;
+  int first_run = 0;  // where other calls make the earlier ones
 };
 
 struct PointFit {
@@ -27,7 +28,8 @@ struct PointFit {
   std::vector<std::vector<float>> runs;  // N of the first `kept_runs` runs
 };
 
-// The run with the best score.
-PointFit fit_point(const Problem& problem, const FitPlan& plan, Placement placement, Watch& watch);
+// The run with the best score. A journal is for one run only.
+PointFit fit_point(const Problem& problem, const FitPlan& plan, Placement placement,
+                   Journal* journal, Watch& watch);
 
 }  // namespace bnmf

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "solvers/journal.h"
+
 namespace bnmf {
 
 void append(Trace& trace, const Trace& later) {
@@ -9,8 +11,11 @@ void append(Trace& trace, const Trace& later) {
   trace.converged = later.converged;
 }
 
-void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watch) {
+void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watch,
+             Journal* journal) {
   for (int left = sweeps; left > 0;) {
+    if (journal != nullptr && journal->due())
+      journal->save(take_snapshot(engine, journal->stage, traces[0]));
     const int burst = std::min(engine.burst(), left);
     for (int sweep = 0; sweep < burst; ++sweep) engine.sweep();
     left -= burst;
@@ -33,10 +38,7 @@ void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watc
 std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch) {
   Phase ranked = phase;
   ranked.settings.rank = engine.state(0).rank;
-  engine.begin(ranked);
-  std::vector<Trace> traces(engine.members());
-  advance(engine, phase.max_sweeps, traces, watch);
-  return traces;
+  return run_stage(engine, ranked, 0, nullptr, watch);
 }
 
 void update_both(Engine& engine, Action action) {

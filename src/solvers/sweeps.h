@@ -7,6 +7,8 @@
 
 namespace bnmf {
 
+class Journal;
+
 struct Trace {
   std::vector<Step> steps;
   bool converged = false;
@@ -17,7 +19,8 @@ void append(Trace& trace, const Trace& later);
 
 // The sweep loop of every solver, on every device. It makes up to `sweeps` sweeps of the phase that
 // has begun, and adds them to each member's trace.
-void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watch);
+void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watch,
+             Journal* journal = nullptr);
 
 // A whole phase.
 std::vector<Trace> run_phase(Engine& engine, const Phase& phase, Watch& watch);

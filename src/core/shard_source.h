@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <vector>
+
+#include "core/shard_file.h"
+#include "core/source.h"
+
+namespace bnmf {
+
+// Shards that stay in memory while the budget allows. The others stream through two buffers: one is
+// read on its own thread while the other is in use.
+class ShardSource final : public Source {
+ public:
+  // Changes a block as it is read, without adding non-zeros.
+  using Edit = std::function<void(OwnedCounts&, const Block&)>;
+
+  ShardSource(std::vector<ShardEntry> entries, double budget, Edit edit);
+
+  const std::vector<Block>& blocks() const override { return blocks_; }
+  double budget() const override { return budget_; }
+  Counts read(std::size_t block, std::size_t next, bool keep) override;
+
+ private:
+  void read_ahead(std::size_t block);
+
+  std::vector<ShardEntry> entries_;
+  std::vector<Block> blocks_;
+  double budget_;
+  Edit edit_;
+  double held_ = 0;
+  std::vector<OwnedCounts> kept_;
+  OwnedCounts current_;
+  OwnedCounts coming_;
+  std::size_t coming_block_ = 0;
+  std::future<void> reading_;  // last, so that it ends before the buffers go
+};
+
+}  // namespace bnmf
