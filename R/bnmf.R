@@ -19,6 +19,8 @@
 #' Each such cell costs about as much as a few non-zeros.
 #'
 #' @inheritParams common-arguments
+#' @param x Counts, with features in rows and samples in columns: a matrix, anything that
+#'   [as_counts()] takes, or shards from [count_shards()].
 #' @param rank The number of components, from 1 to 1,024, counting the known ones. Without it,
 #'   `start` or `known` gives the rank, or else [select_rank()] chooses it.
 #' @param method See below.
@@ -32,6 +34,9 @@
 #' @param restarts How many runs to make. The one with the highest log-likelihood is kept; under
 #'   `"vb"`, the one with the highest bound. A `start` applies to the first run only.
 #'   [summary()][summary.bnmf_fit] then says how stable each component is.
+#' @param cluster From [parallel::makeCluster()]; its workers need bnmf, and access to any shards.
+#'   They divide the restarts or chains of a matrix in memory, and otherwise the samples. `threads`
+#'   and `device` then apply to each worker.
 #' @param control From [bnmf_control()].
 #' @return A `bnmf_fit`: a list that does not hold `x`. Components are ordered by weight, after the
 #'   known ones.
@@ -64,33 +69,40 @@
 #' @export
 bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = bnmf_prior(),
                  known = NULL, start = NULL, restarts = 1, ..., samples_in = c("columns", "rows"),
-                 seed = NULL, device = "auto", threads = NULL, control = bnmf_control()) {
+                 seed = NULL, device = "auto", threads = NULL, cluster = NULL,
+                 control = bnmf_control()) {
   check_dots_empty(...)
   given <- if (!missing(rank)) check_rank(rank)
   method <- check_choice(method)
   restarts <- check_restarts(restarts)
-  control <- resolve_control(control)
+  control <- resolve_control(control, checkpoints = TRUE)
   device <- check_device(device)
-  threads <- resolve_threads(threads)
+  job <- new_job(prior, control, threads, cluster)
   check_start(start)
-  data <- prepare_counts(
-    x, samples_in, threads, fractions_remedy(method, is.null(c(given, known)) && !is.list(start)),
-    unobserved = "allow"
-  )
+  selecting <- is.null(given) && is.null(known) && !is.list(start)
+  data <- prepare_large(x, samples_in, job$threads, fractions_remedy(method, selecting))
   require_tokens(data)
 
-  job <- list(
-    data = data, known = resolve_known(known, data$x, threads), method = method, prior = prior,
-    restarts = restarts, control = control, seed = resolve_seed(seed), threads = threads
-  )
+  resumed <- read_checkpoint(control[["checkpoint"]])
+  job <- c(job, list(
+    data = data, known = resolve_known(known, data$x, job$threads), method = method,
+    restarts = restarts, seed = resolve_seed(seed %||% resumed$fingerprint$seed), resumed = resumed
+  ))
   rank <- given %||% if (is.list(start)) ncol(start$w) else ncol(job$known)
   selection <- if (is.null(rank)) choose_rank(job, device)
-  job <- with_rank(job, rank %||% selection$best)
+  job <- with_checkpoint(with_rank(job, rank %||% selection$best), start)
   report_unexplained(job)
   job <- c(job, plan_start(start, job, device))
   fit <- if (method == "gibbs") fit_gibbs(job, device) else fit_point(job, device)
   fit$selection <- selection
   fit
+}
+
+new_job <- function(prior, control, threads, cluster) {
+  list(
+    prior = prior, control = control, threads = resolve_threads(threads),
+    given_threads = if (!is.null(threads)) resolve_threads(threads), cluster = check_cluster(cluster)
+  )
 }
 
 fractions_remedy <- function(method, selecting) {
@@ -111,7 +123,7 @@ with_rank <- function(job, rank) {
 run_point_fit <- function(job, device) {
   sweeps <- if (job$control$tol > 0) min(job$control$max_sweeps, 150) else job$control$max_sweeps
   seconds <- sweep_seconds(job$data$x, job$rank, sweeps * job$restarts, job$threads, job$restarts)
-  on_device(device, seconds, function(gpu) native("point_fit", c(job, gpu = gpu), "Sweeps"))
+  with_runner(job, device, seconds, function(run) run("point_fit", job))
 }
 
 fit_point <- function(job, device) {

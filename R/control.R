@@ -17,6 +17,14 @@
 #'   makes `draws` draws, `thin` sweeps apart.
 #' @param draw_memory The most bytes of draws that a fit stores. Past it, evenly spaced draws are
 #'   kept. The estimates always use every draw.
+#' @param block_memory The most bytes of shards that each process holds in memory or on its GPU. The
+#'   rest is read again in every sweep. `NULL` means half the free memory, shared among the workers
+#'   of a host, or what fits on the GPU.
+#' @param checkpoint A file in which [bnmf()] saves its progress. If the file is there, the same call
+#'   resumes from it, with any threads, device or cluster; with the same ones the result is
+#'   identical to that of an unbroken run. A call with other data or settings is refused. The file
+#'   stays when the fit ends, so the same call then returns at once.
+#' @param checkpoint_seconds The time between checkpoints.
 #' @param polish Should `"ascent"` end with `"icm"`? That helps most under priors below one, but
 #'   runs on one thread.
 #' @param exact_digamma Should `"mult"`, `"add"` and `"appr"` take the digamma of each share in
@@ -29,6 +37,7 @@
 #' @export
 bnmf_control <- function(max_sweeps = NULL, tol = NULL, ..., momentum = TRUE, start_sweeps = NULL,
                          chains = 4, warmup = 500, draws = 250, thin = 4, draw_memory = 5e8,
+                         block_memory = NULL, checkpoint = NULL, checkpoint_seconds = 120,
                          polish = TRUE, exact_digamma = FALSE, add_rate = NULL) {
   check_dots_empty(...)
   control <- list(
@@ -41,6 +50,9 @@ bnmf_control <- function(max_sweeps = NULL, tol = NULL, ..., momentum = TRUE, st
     draws = check_whole(draws, 1, 1e5),
     thin = check_whole(thin, 1, 1e4),
     draw_memory = check_number(draw_memory, 1, 1e15),
+    block_memory = if (!is.null(block_memory)) check_number(block_memory, 0, 1e18),
+    checkpoint = if (!is.null(checkpoint)) check_path(checkpoint),
+    checkpoint_seconds = check_number(checkpoint_seconds, 0, 1e9),
     polish = check_flag(polish),
     exact_digamma = check_flag(exact_digamma),
     add_rate = if (!is.null(add_rate)) check_number(add_rate, 1e-12, 1e3),
@@ -51,13 +63,16 @@ bnmf_control <- function(max_sweeps = NULL, tol = NULL, ..., momentum = TRUE, st
 
 # Checks the settings again, since users can edit them. One that a stored object lacks, because it
 # is newer than the object, takes its default.
-resolve_control <- function(control, max_sweeps = 1000, tol = 1e-3) {
+resolve_control <- function(control, max_sweeps = 1000, tol = 1e-3, checkpoints = FALSE) {
   if (!is.list(control) || !inherits(control, "bnmf_control")) {
     abort(
       "argument", "{.arg control} must come from {.fn bnmf_control}, not be {describe(control)}."
     )
   }
   control <- do.call(bnmf_control, control_settings(control), quote = TRUE)
+  if (!checkpoints && !is.null(control[["checkpoint"]])) {
+    abort("argument", "Only {.fn bnmf} writes a {.arg checkpoint}. Leave it out here.")
+  }
   control$max_sweeps <- control$max_sweeps %||% max_sweeps
   control$tol <- control$tol %||% tol
   control$start_sweeps <- control$start_sweeps %||% 100

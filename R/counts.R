@@ -74,17 +74,25 @@ prepare_counts <- function(x, samples_in, threads, fractions = "warn", arg = "x"
     census <- take_census()
   }
   check_values(x, census, samples_in, unobserved, arg)
-  tokens <- sum(census$sample_totals)
-  if (tokens > max_tokens) {
-    abort("counts", "{.arg {arg}} sums to {format(tokens)}; the limit is 1e15. Scale it down.")
-  }
+  tokens <- check_tokens(sum(census$sample_totals), arg)
   if (census$first_fraction > 0) {
-    found <- "{.arg {arg}} has {name_non_zero(x, census$first_fraction, samples_in)}."
-    if (fractions != "warn") abort("counts", found, "This needs whole counts.", fractions)
-    warn("fractional", found, "Fractions are used as they are, but the model expects raw counts.")
+    report_fractions("{.arg {arg}} has {name_non_zero(x, census$first_fraction, samples_in)}.", fractions)
   }
   x@Dimnames[1] <- list(unique_features(rownames(x), arg))
   c(list(x = x, tokens = tokens), census, missing_cells(gaps))
+}
+
+check_tokens <- function(tokens, arg) {
+  if (tokens > max_tokens) {
+    abort("counts", "{.arg {arg}} sums to {format(tokens)}; the limit is 1e15. Scale it down.")
+  }
+  tokens
+}
+
+report_fractions <- function(found, remedy, frame = parent.frame()) {
+  if (remedy != "warn") abort("counts", found, "This needs whole counts.", remedy, frame = frame)
+  advice <- "Fractions are used as they are, but the model expects raw counts."
+  warn("fractional", found, advice, frame = frame)
 }
 
 missing_cells <- function(gaps) {

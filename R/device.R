@@ -56,11 +56,13 @@ check_device <- function(device) {
   device
 }
 
+usable_gpu <- function(gpus, turn) rep_len(gpus$device[gpus$usable], turn)[turn]
+
 # The name of the GPU that `device` asks for, or an error that says why there is none.
-find_gpu <- function(device) {
+find_gpu <- function(device, turn = 1) {
   gpus <- gpu_rows()
   wanted <- gpus[device == "cuda" | gpus$device %in% c(device, "cuda"), ]
-  if (any(wanted$usable)) return(wanted$device[wanted$usable][1])
+  if (any(wanted$usable)) return(usable_gpu(wanted, turn))
   abort(
     "device", "{.code device = {describe(device)}} cannot be used.",
     if (nrow(wanted) > 0) "{wanted$reason[1]}" else "The GPUs are {.val {gpus$device}}.",
@@ -75,18 +77,19 @@ gpu_pays <- function(cpu_seconds) {
 }
 
 # Calls `run` with the number of a GPU, or -1 for the CPU, and adds the device to its result.
-on_device <- function(device, cpu_seconds, run) {
+# Processes that share a host each have a `turn`.
+on_device <- function(device, cpu_seconds, run, turn = 1) {
   on_cpu <- function(...) c(run(-1L), device = "cpu")
   on_gpu <- function(name) c(run(as.integer(sub("cuda:", "", name))), device = name)
-  if (startsWith(device, "cuda")) return(on_gpu(find_gpu(device)))
+  if (startsWith(device, "cuda")) return(on_gpu(find_gpu(device, turn)))
   if (device == "cpu" || !gpu_pays(cpu_seconds)) return(on_cpu())
   gpus <- gpu_rows()
   if (!any(gpus$usable)) return(on_cpu())
-  tryCatch(on_gpu(gpus$device[gpus$usable][1]), bnmf_error_memory = on_cpu)
+  tryCatch(on_gpu(usable_gpu(gpus, turn)), bnmf_error_memory = on_cpu)
 }
 
 # About how long the CPU takes for this many sweeps, in all of `runs` runs.
 sweep_seconds <- function(x, rank, sweeps, threads, runs = 1) {
-  cells <- length(x@x) + 4 * sum(as.double(dim(x)))
+  cells <- non_zeros(x) + 4 * sum(as.double(dim(x)))
   4e-9 * cells * ceiling(rank / 16) * sweeps / min(threads, max(runs, cells / 2e4))
 }

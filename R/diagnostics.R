@@ -69,7 +69,8 @@ check_agreement <- function(diagnostics) {
 # D has mean sum(mean) and variance sum(mean + 2 mean^2), so no replicate has to be drawn.
 check_dispersion <- function(fit, data) {
   available <- length(fit$draws$paired)
-  count <- min(available, 20, max(3, 2e8 %/% length(data$x@x) %/% ncol(fit$w)))
+  count <- min(available, 20, max(3, 2e8 %/% non_zeros(data$x) %/% ncol(fit$w)))
+  observed <- sum_blocks(data$x, function(block, samples) sum(block@x^2))
   checks <- vapply(round(seq(1, available, length.out = count)), function(d) {
     w <- w_draw(fit, d)
     paired <- fit$draws$paired[d]
@@ -77,7 +78,7 @@ check_dispersion <- function(fit, data) {
     over <- function(x, power) sum_products("power_product", x, w, tokens, fit$threads, power = power)
     expected <- sum(tokens) - over(data$missing, 1)
     squares <- sum(crossprod(w) * tcrossprod(tokens)) - over(data$missing, 2)
-    found <- sum(data$x@x^2) - 2 * over(data$x, 1) + squares
+    found <- observed - 2 * over(data$x, 1) + squares
     c(found / expected, stats::pnorm(found, expected, sqrt(expected + 2 * squares), FALSE))
   }, numeric(2))
   dispersion <- list(ratio = mean(checks[1, ]), p_value = mean(checks[2, ]))

@@ -6,13 +6,12 @@ fit_gibbs <- function(job, device) {
     )
   }
   stored <- plan_draws(job)
-  sweeps <- with(job$control, chains * (warmup + draws * thin))
+  sweeps <- task_sweeps("gibbs", job)
   seconds <- sweep_seconds(job$data$x, job$rank, 4 * sweeps, job$threads, job$control$chains)
-  result <- on_device(device, seconds, function(gpu) {
-    point <- replace(job, c("method", "kept_runs"), list("collapsed", comparable_runs(job)))
-    start <- native("point_fit", c(point, gpu = gpu), "Sweeps")
-    job$start <- start
-    c(native("gibbs", c(job, stored, gpu = gpu), "Gibbs sweeps", sweeps), list(start = start))
+  result <- with_runner(job, device, seconds, function(run) {
+    start <- run("point_fit", replace(job, c("method", "kept_runs"), list("collapsed", comparable_runs(job))))
+    job$start <- start[c("features", "samples")]
+    c(run("gibbs", c(job, stored)), list(start = start))
   })
 
   pooled <- pool_chains(result, job)

@@ -28,9 +28,23 @@ predict.bnmf_fit <- function(object, newdata = NULL, type = c("proportions", "co
   if (is.null(newdata)) return(if (type == "counts") sample_margins(object) else object$h)
 
   threads <- resolve_threads(threads)
-  margins <- fold_in(object, new_samples(object, newdata, samples_in, threads, absent), threads)
+  margins <- if (is_shards(newdata) || is_delayed(newdata)) {
+    data <- prepare_large(newdata, samples_in, threads, arg = "newdata")
+    fold_in_blocks(object, data, threads, absent)
+  } else {
+    fold_in(object, new_samples(object, newdata, samples_in, threads, absent), threads)
+  }
   if (type == "counts") return(margins)
   normalise_columns(margins + smoothing(object$method, object$prior)$h)
+}
+
+fold_in_blocks <- function(fit, data, threads, absent) {
+  report_overlap(fit, data, !is.na(match_features(fit, data$x, "newdata")), absent)
+  reserve_memory(32 * ncol(fit$w) * ncol(data$x))
+  do.call(cbind, map_blocks(data$x, function(block, samples) {
+    new <- suppressMessages(suppressWarnings(new_samples(fit, block, "columns", threads, absent)))
+    fold_in(fit, new, threads)
+  }))
 }
 
 # Checked counts of the features that the fit knows, as `data`. `align` takes a matrix with the

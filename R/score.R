@@ -47,7 +47,10 @@ log_score <- function(fit, x, ..., samples_in = c("columns", "rows"), threads = 
 # A sum over the non-zeros of `x` that involves `w %*% h`: see src/solvers/score.h.
 sum_products <- function(routine, x, w, h, threads, ...) {
   if (is.null(x)) return(0)
-  native(routine, list(x = x, w_by_feature = t(w), h = h, rank = ncol(w), threads = threads, ...))$sum
+  job <- list(w_by_feature = t(w), rank = ncol(w), threads = threads, ...)
+  sum_blocks(x, function(block, samples) {
+    native(routine, c(job, list(x = block, h = h[, samples, drop = FALSE])))$sum
+  })
 }
 
 # The Poisson log-likelihood of the observed cells at a fit's estimates.

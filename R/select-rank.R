@@ -11,6 +11,8 @@
 #' @inheritParams common-arguments
 #' @param x Whole counts, as for [bnmf()].
 #' @param ranks The ranks to try, counting the known components.
+#' @param cluster From [parallel::makeCluster()]. Its workers divide the folds of a matrix in memory,
+#'   and the blocks of shards.
 #' @param folds From 2 to 100.
 #' @return A `bnmf_rank`, which has a plot: `scores`, a data frame of `rank`, `score` in nats per
 #'   token and its standard error `se` over the folds; the `best` rank; the `smallest` rank within
@@ -22,25 +24,25 @@
 #' @export
 select_rank <- function(x, ranks = NULL, folds = 5, prior = bnmf_prior(), known = NULL, ...,
                         samples_in = c("columns", "rows"), seed = NULL, device = "auto",
-                        threads = NULL, control = bnmf_control()) {
+                        threads = NULL, cluster = NULL, control = bnmf_control()) {
   check_dots_empty(...)
   if (!is.null(ranks)) ranks <- sort(unique(check_ranks(ranks, "ranks")))
   folds <- check_whole(folds, 2, 100)
   control <- resolve_control(control)
   device <- check_device(device)
-  threads <- resolve_threads(threads)
-  data <- prepare_counts(x, samples_in, threads, "Round them first.", unobserved = "allow")
+  job <- new_job(prior, control, threads, cluster)
+  data <- prepare_large(x, samples_in, job$threads, "Round them first.")
   require_tokens(data)
-  job <- list(
-    data = data, known = resolve_known(known, data$x, threads), prior = prior, control = control,
-    seed = resolve_seed(seed), threads = threads
-  )
+  job <- c(job, list(
+    data = data, known = resolve_known(known, data$x, job$threads), seed = resolve_seed(seed)
+  ))
   run_selection(job, ranks, folds, device)
 }
 
 # For bnmf() without a rank.
 choose_rank <- function(job, device) {
-  job$control <- resolve_control(bnmf_control())
+  job$control <- resolve_control(bnmf_control(block_memory = job$control$block_memory))
+  job$resumed <- NULL
   selection <- run_selection(job, NULL, 5, device)
   inform(
     "Chose rank {selection$best} by cross-validation.",
@@ -62,26 +64,22 @@ run_selection <- function(job, ranks, folds, device) {
   }
   job$method <- "collapsed"
   job$folds <- folds
+  used <- NULL
   score <- function(ranks) {
     result <- score_ranks(job, ranks, device)
-    device <<- result$device # One device for all, so that the scores compare.
+    used <<- union(used, result$device)
     result$scores
   }
   scores <- if (is.null(ranks)) search_ranks(score, rank_range(job, device)) else score(ranks)
   selection <- c(
     pick_ranks(scores),
-    list(scores = scores, folds = folds, device = device, seed = job$seed, format_version = 1L)
+    list(scores = scores, folds = folds, device = toString(used), seed = job$seed, format_version = 1L)
   )
   structure(selection, class = "bnmf_rank")
 }
 
 score_ranks <- function(job, ranks, device) {
-  job$betas <- vapply(ranks, function(rank) with_rank(job, rank)$prior$h[1], 0)
-  job <- c(with_rank(job, max(ranks)), list(ranks = ranks))
-  seconds <- sum(sweep_seconds(job$data$x, ranks, 150 * job$folds, job$threads, job$folds))
-  result <- on_device(device, seconds, function(gpu) {
-    native("cross_validate", c(job, gpu = gpu), "Cross-validation sweeps")
-  })
+  result <- (if (is_shards(job$data$x)) score_shards else score_matrix)(job, ranks, device)
   sums <- matrix(result$sums, job$folds)
   score <- colSums(sums) / sum(result$tokens)
   spread <- colSums((sums - outer(result$tokens, score))^2) / (job$folds - 1)
@@ -96,10 +94,17 @@ pick_ranks <- function(scores) {
   list(best = scores$rank[best], smallest = scores$rank[close][1])
 }
 
+first_block <- function(job) {
+  x <- job$data$x
+  if (!is_shards(x)) return(job$data)
+  x$blocks <- x$blocks[seq_len(which(x$blocks$non_zeros > 0)[1]), ]
+  prepare_counts(do.call(cbind, map_blocks(x, function(block, samples) block)), "columns", job$threads)
+}
+
 # The lowest rank, a generous guess, and the highest worth trying.
 rank_range <- function(job, device) {
   known <- count_known(job$known)
-  spectrum <- spectrum_of(job$data, 20, device, job$threads, job$seed, tol = 1e-2)
+  spectrum <- spectrum_of(first_block(job), 20, device, job$threads, job$seed, tol = 1e-2)
   signal <- sum(spectrum$values > spectrum$noise)
   limit <- min(known + min(dim(job$data$x), 256), 1024)
   c(max(known, 1), min(known + max(ceiling(1.5 * signal), signal + 3), limit), limit)

@@ -33,6 +33,7 @@ continued_margins <- function(fit, job) {
 # The heavier-signed parts of each pair of singular vectors, plus their mean, scaled to the totals.
 spectral_margins <- function(job, device) {
   data <- job$data
+  if (is_shards(data$x)) abort("argument", "The spectral {.arg start} needs a matrix in memory.")
   known <- count_known(job$known)
   spectrum <- spectrum_of(data, job$rank - known, device, job$threads, job$seed, tol = 1e-2)
   weight <- function(sign) colSums(pmax(sign * spectrum$u, 0)^2) * colSums(pmax(sign * spectrum$v, 0)^2)

@@ -61,8 +61,9 @@ List open_source(const List& arguments, Watch& /*watch*/) {
       keep_fold(counts, part);
     };
   }
-  const Rcpp::XPtr<Source> source(
-      new ShardSource(as_entries(arguments), field<double>(arguments, "budget"), edit));
+  const Rcpp::XPtr<Source> source(new ShardSource(as_entries(arguments),
+                                                  field<double>(arguments, "budget"),
+                                                  field<double>(arguments, "gpu_budget"), edit));
   return List::create(Named("source") = source);
 }
 

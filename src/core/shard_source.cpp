@@ -4,9 +4,11 @@
 
 namespace bnmf {
 
-ShardSource::ShardSource(std::vector<ShardEntry> entries, double budget, Edit edit)
+ShardSource::ShardSource(std::vector<ShardEntry> entries, double budget, double gpu_budget,
+                         Edit edit)
     : entries_(std::move(entries)),
       budget_(budget),
+      gpu_budget_(gpu_budget),
       edit_(std::move(edit)),
       kept_(entries_.size()) {
   Block next{};

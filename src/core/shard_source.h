@@ -16,10 +16,10 @@ class ShardSource final : public Source {
   // Changes a block as it is read, without adding non-zeros.
   using Edit = std::function<void(OwnedCounts&, const Block&)>;
 
-  ShardSource(std::vector<ShardEntry> entries, double budget, Edit edit);
+  ShardSource(std::vector<ShardEntry> entries, double budget, double gpu_budget, Edit edit);
 
   const std::vector<Block>& blocks() const override { return blocks_; }
-  double budget() const override { return budget_; }
+  double gpu_budget() const override { return gpu_budget_; }
   Counts read(std::size_t block, std::size_t next, bool keep) override;
 
  private:
@@ -28,6 +28,7 @@ class ShardSource final : public Source {
   std::vector<ShardEntry> entries_;
   std::vector<Block> blocks_;
   double budget_;
+  double gpu_budget_;
   Edit edit_;
   double held_ = 0;
   std::vector<OwnedCounts> kept_;

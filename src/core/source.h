@@ -22,8 +22,8 @@ class Source {
 
   virtual const std::vector<Block>& blocks() const = 0;
 
-  // The most bytes of blocks to hold, in memory or on a GPU.
-  virtual double budget() const = 0;
+  // The most bytes of blocks to hold on a GPU.
+  virtual double gpu_budget() const = 0;
 
   // A block's counts, valid until the next call. With `keep` it stays in memory if the budget
   // allows. Reading starts on the first block from `next` that is not there.

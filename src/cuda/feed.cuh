@@ -28,7 +28,7 @@ class Feed {
     };
     constexpr double kRounding = 8e6;  // of its allocations, to whole pages
     double room = device_memory_available() - 2 * DeviceCounts::bytes(problem.counts);
-    double budget = source_->budget();
+    double budget = source_->gpu_budget();
     for (; staying_ < blocks_.size(); ++staying_) {
       room -= bytes(blocks_[staying_]) + kRounding;
       budget -= bytes(blocks_[staying_]);

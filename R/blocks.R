@@ -1,0 +1,41 @@
+# What R code needs to treat shards and a matrix in memory alike: the matrix is one block.
+
+non_zeros <- function(x) if (is_shards(x)) sum(1 * x$blocks$non_zeros) else length(x@x)
+
+# The results of use(block, samples) for each block. With `fold`, a block is that fold's tokens.
+map_blocks <- function(x, use, fold = NULL) {
+  if (!is_shards(x)) return(list(use(x, seq_len(ncol(x)))))
+  first <- lapply(x$blocks[c("samples", "non_zeros")], function(sizes) cumsum(c(0, sizes)))
+  lapply(cli::cli_progress_along(x$blocks$path, "Reading blocks"), function(b) {
+    samples <- first$samples[b] + seq_len(x$blocks$samples[b])
+    if (!is.null(fold)) fold$first_cell <- first$non_zeros[b]
+    slots <- native("read_block", list(blocks = x$blocks[b, ], features = nrow(x), fold = fold))
+    block <- methods::new(
+      "dgCMatrix",
+      i = slots$i, p = slots$p, x = slots$x, Dim = c(nrow(x), length(samples)),
+      Dimnames = list(rownames(x), colnames(x)[samples])
+    )
+    use(block, samples)
+  })
+}
+
+sum_blocks <- function(x, use, fold = NULL) Reduce(`+`, map_blocks(x, use, fold))
+
+# As prepare_counts(), but shards stay on disk, and a DelayedMatrix becomes shards that are removed
+# when the caller ends.
+prepare_large <- function(x, samples_in, threads, fractions = "warn", arg = "x",
+                          frame = parent.frame()) {
+  if (missing(x) || !(is_shards(x) || is_delayed(x))) {
+    return(prepare_counts(x, samples_in, threads, fractions, arg, unobserved = "allow"))
+  }
+  samples_in <- check_choice(samples_in, c("columns", "rows"))
+  if (is_delayed(x)) {
+    dir <- tempfile("shards")
+    do.call(on.exit, list(call("unlink", dir, recursive = TRUE), add = TRUE), envir = frame)
+    x <- write_shards(x, dir, samples_in = samples_in, threads = threads)
+  }
+  check_shards(x, arg)
+  if (!x$whole) report_fractions("{.arg {arg}} has fractions.", fractions)
+  tokens <- check_tokens(sum(x$sample_totals), arg)
+  c(list(x = x, tokens = tokens), unclass(x)[c("feature_totals", "sample_totals", "log_factorials")])
+}

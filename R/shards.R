@@ -1,0 +1,145 @@
+shards_format_version <- 1L
+
+#' Counts on disk
+#'
+#' Shards are a matrix on disk, in blocks of samples. [bnmf()], [predict()][predict.bnmf_fit] and
+#' [select_rank()] take them as they take a matrix, whatever their size. Other functions first read
+#' them into memory.
+#'
+#' A write that fails or is killed leaves the folder as it was. Only one process may write to a
+#' folder at a time; to write in parallel, use a folder each and give them all to `count_shards()`.
+#' Shards hold no `NA`, and at most 2^31 - 1 samples.
+#'
+#' @inheritParams common-arguments
+#' @param x Counts, as for [bnmf()]. A `DelayedMatrix`, such as HDF5Array's view of a 10x `.h5` or an
+#'   `.h5ad` file, is read block by block.
+#' @param dir For `write_shards()`, the folder, which is made if need be. For `count_shards()`, where
+#'   to put what has to be converted: name a shared folder if other machines are to read it.
+#' @param append Add the samples to the shards that are already there?
+#' @param block_size About how many non-zeros go in a block. Streaming holds two blocks in memory, at
+#'   12 bytes a non-zero.
+#' @param paths Folders of shards, `.rds` files that hold counts, or whatever [read_counts()] reads,
+#'   all with the same features. Their samples go side by side. Or a `DelayedMatrix`.
+#' @return A `bnmf_shards`, which has a `dim()` and `dimnames()`, and holds no counts.
+#' @seealso `vignette("large-data", package = "bnmf")`
+#' @examples
+#' folder <- tempfile()
+#' write_shards(austen$counts[, 1:100], folder)
+#' write_shards(austen$counts[, 101:269], folder, append = TRUE)
+#' bnmf(count_shards(folder), rank = 6, seed = 1)
+#' @export
+write_shards <- function(x, dir, append = FALSE, ..., block_size = 8e6,
+                         samples_in = c("columns", "rows"), threads = NULL) {
+  check_dots_empty(...)
+  dir <- check_path(dir)
+  append <- check_flag(append)
+  block_size <- check_whole(block_size, 1, 1e9)
+  samples_in <- check_choice(samples_in)
+  threads <- resolve_threads(threads)
+  if (missing(x)) abort("counts", "{.arg x} is missing. Give a matrix of counts.")
+  earlier <- if (file.exists(index_path(dir))) read_index(dir)
+  if (!is.null(earlier) && !append) {
+    abort(
+      "file", "{.file {dir}} already holds shards.",
+      "Add to them with {.code append = TRUE}, or choose another folder."
+    )
+  }
+  invisible(write_blocks(x, dir, earlier, block_size, samples_in, threads))
+}
+
+#' @rdname write_shards
+#' @export
+count_shards <- function(paths, dir = tempfile("shards"), ..., threads = NULL) {
+  check_dots_empty(...)
+  dir <- check_path(dir)
+  threads <- resolve_threads(threads)
+  convert <- function(x, part, like = NULL) {
+    folder <- file.path(dir, sprintf("part-%05d", part))
+    write_blocks(x, folder, NULL, 8e6, "columns", threads, like)
+  }
+  if (!missing(paths) && is_delayed(paths)) return(convert(paths, 1))
+  paths <- check_paths(paths)
+  parts <- vector("list", length(paths))
+  for (part in cli::cli_progress_along(paths, "Opening shards")) {
+    path <- paths[part]
+    parts[[part]] <- naming_file(path, {
+      found <- if (is_shard_folder(path)) read_index(path) else convert(read_part(path), part, parts[[1]])
+      if (part > 1) check_same_features(found, parts[[1]])
+      found
+    })
+  }
+  check_shards(join_shards(parts), "paths")
+}
+
+check_paths <- function(paths) {
+  if (!missing(paths) && is.list(paths) && all(vapply(paths, is_string, NA))) paths <- unlist(paths)
+  if (missing(paths) || !is.character(paths) || length(paths) == 0 || anyNA(paths)) {
+    abort("argument", "{.arg paths} must be the names of files or folders, or a DelayedMatrix.")
+  }
+  paths
+}
+
+is_shard_folder <- function(path) {
+  file.exists(index_path(path)) || length(list.files(path, "^block-[0-9]+[.]bin$")) > 0
+}
+
+read_part <- function(path) {
+  if (!file.exists(path)) abort("shard", "It does not exist.")
+  if (grepl("[.]rds$", path, ignore.case = TRUE)) read_rds(path, "shard") else read_counts(path)
+}
+
+naming_file <- function(path, code) {
+  tryCatch(code, bnmf_error = function(e) {
+    e$message <- paste0("In ", path, ": ", conditionMessage(e))
+    stop(e)
+  })
+}
+
+is_delayed <- function(x) isS4(x) && methods::is(x, "DelayedMatrix")
+is_shards <- function(x) inherits(x, "bnmf_shards")
+
+check_same_features <- function(x, like) {
+  if (nrow(x) == nrow(like) && identical(rownames(x), rownames(like))) return(invisible())
+  other <- which(rownames(x)[seq_len(nrow(like))] != rownames(like))[1]
+  abort(
+    "shard", "These counts do not have the features of the earlier ones:",
+    if (nrow(x) != nrow(like)) "they have {nrow(x)}, not {nrow(like)}.",
+    if (!is.na(other)) "Feature {other} is {describe(rownames(x)[other])}.",
+    "Give the same features, with the same names."
+  )
+}
+
+#' @export
+dim.bnmf_shards <- function(x) c(length(x$feature_totals), length(x$sample_totals))
+
+#' @export
+dimnames.bnmf_shards <- function(x) list(x$feature_names, x$sample_names)
+
+#' @export
+print.bnmf_shards <- function(x, ...) {
+  check_shards(x, "x", files = FALSE)
+  print_fields("<bnmf_shards>", list(
+    features = big_number(nrow(x)), samples = big_number(ncol(x)),
+    "non-zeros" = big_number(non_zeros(x)), blocks = big_number(nrow(x$blocks))
+  ))
+  invisible(x)
+}
+
+#' @export
+as_counts.bnmf_shards <- function(x, ...) {
+  check_shards(x, "x")
+  if (non_zeros(x) > .Machine$integer.max) {
+    abort(
+      "size", "These shards have {big_number(non_zeros(x))} non-zeros, more than a matrix can hold.",
+      "Only {.fn bnmf}, {.fn predict} and {.fn select_rank} work on them as they are."
+    )
+  }
+  reserve_memory(30 * non_zeros(x))
+  blocks <- map_blocks(x, function(block, samples) block)
+  joined <- function(part) unlist(lapply(blocks, part), use.names = FALSE)
+  methods::new(
+    "dgCMatrix",
+    i = joined(\(block) block@i), p = c(0L, cumsum(joined(\(block) diff(block@p)))),
+    x = joined(\(block) block@x), Dim = dim(x), Dimnames = dimnames(x)
+  )
+}
