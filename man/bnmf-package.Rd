@@ -6,7 +6,7 @@
 \alias{bnmf-package}
 \title{bnmf: Fast Bayesian Factorisation of Count Matrices}
 \description{
-Finds the few components behind a matrix of counts, such as genes by cells, words by documents or mutations by tumours. Fits the Bayesian allocation model of Cemgil and others (2019) \doi{10.48550/arXiv.1903.04478} on the non-zeros alone, with vector instructions and threads or on a 'CUDA' graphics processor.
+Finds the few components behind a matrix of counts, such as genes by cells, words by documents or mutations by tumours, how many there are, and how certain they are. Fits the Bayesian allocation model of Cemgil and others (2019) \doi{10.48550/arXiv.1903.04478} by variational methods or Gibbs sampling on the non-zeros alone, with vector instructions and threads or on a 'CUDA' graphics processor. Also has supervised components and kernel machines for sparse counts.
 }
 \author{
 \strong{Maintainer}: The bnmf authors \email{maintainers@users.noreply.bnmf.example} [copyright holder]

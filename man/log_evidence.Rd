@@ -18,8 +18,8 @@ log_evidence(
 )
 }
 \arguments{
-\item{x}{Counts, with features in rows and samples in columns: a base matrix or any matrix of
-the Matrix package. Logical values count as zeros and ones. Duplicate feature names are made
+\item{x}{Counts, with features in rows and samples in columns: a matrix, or anything that
+\code{\link[=as_counts]{as_counts()}} takes. Logical values count as zeros and ones. Duplicate feature names are made
 unique. The limits are 2^31 - 1 non-zeros and a total of 1e15.}
 
 \item{rank}{One or more ranks.}
