@@ -37,8 +37,7 @@ takes the cores that this process may use.}
 
 \item{control}{From \code{\link[=bnmf_control]{bnmf_control()}}, where the values of \code{x} play the part of the tokens. \code{tol}
 is a share of their total, so lower it for data that vary little above a large baseline. Except
-at beta 2, a warm-up has four stages of half \code{start_sweeps}, and lifts the factors away from zero
-after each.}
+at beta 2, the \code{start_sweeps} of warm-up lift the factors away from zero four times.}
 }
 \value{
 A \code{bnmf_nmf}. Components are ordered by weight.

@@ -28,7 +28,7 @@ must be UTF-8. Names stay as they were typed.
 columns, with or without a cell above the names of the rows. Titles above the table, notes
 below it, and a last row or column of totals are left out with a message. Cells that are empty
 or say \code{NA} are missing, also with a message. A long table is recognised as in \code{\link[=as_counts]{as_counts()}}.
-While a table is read it takes up to 16 bytes a cell, so keep large sparse counts in the next format.
+Reading a table takes up to 16 bytes a cell, so keep large sparse counts in the next format.
 \item \strong{Matrix Market}, which has no names.
 \item \strong{A 10x Genomics folder}, with \code{matrix.mtx}, \code{barcodes.tsv}, and \code{features.tsv} or
 \code{genes.tsv}. Features are named by their symbols.
