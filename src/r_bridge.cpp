@@ -59,7 +59,7 @@ Problem as_problem(const List& arguments) {
   if (SEXP source = optional(data, "source"); source != R_NilValue) {
     problem.source = Rcpp::XPtr<Source>(source).checked_get();
     problem.counts.features = Rf_length(data["feature_totals"]);
-    for (const Block& block : problem.source->blocks()) {
+    for (const SampleBlock& block : problem.source->blocks()) {
       problem.counts.samples += block.samples;
       problem.counts.non_zeros = std::max(problem.counts.non_zeros, block.non_zeros);
     }

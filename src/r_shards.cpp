@@ -55,7 +55,7 @@ List read_block(const List& arguments, Watch& /*watch*/) {
 List open_source(const List& arguments, Watch& /*watch*/) {
   ShardSource::Edit edit;
   if (SEXP fold = optional(arguments, "fold"); fold != R_NilValue) {
-    edit = [first = as_fold(fold, false)](OwnedCounts& counts, const Block& block) {
+    edit = [first = as_fold(fold, false)](OwnedCounts& counts, const SampleBlock& block) {
       FoldPart part = first;
       part.first_cell += block.first_cell;
       keep_fold(counts, part);

@@ -41,7 +41,7 @@ inline std::vector<float> known_lines(const double* w, int features, int known, 
 }
 
 // The same state, with its samples counted from a block's first.
-inline State within(State state, const Block& block) {
+inline State within(State state, const SampleBlock& block) {
   Side& samples = state.samples;
   samples.margins += line_offset(state.stride, block.first_sample);
   samples.weights += line_offset(state.stride, block.first_sample);

@@ -43,7 +43,7 @@ struct Problem {
 };
 
 // A matrix in memory is one block.
-inline std::vector<Block> blocks_of(const Problem& problem) {
+inline std::vector<SampleBlock> blocks_of(const Problem& problem) {
   if (problem.source != nullptr) return problem.source->blocks();
   return {{0, problem.counts.samples, 0, problem.counts.non_zeros}};
 }

@@ -11,7 +11,7 @@ ShardSource::ShardSource(std::vector<ShardEntry> entries, double budget, double 
       gpu_budget_(gpu_budget),
       edit_(std::move(edit)),
       kept_(entries_.size()) {
-  Block next{};
+  SampleBlock next{};
   for (const ShardEntry& entry : entries_) {
     check_shard(entry);
     next = {next.first_sample + next.samples, entry.samples, next.first_cell + next.non_zeros,

@@ -14,11 +14,11 @@ namespace bnmf {
 class ShardSource final : public Source {
  public:
   // Changes a block as it is read, without adding non-zeros.
-  using Edit = std::function<void(OwnedCounts&, const Block&)>;
+  using Edit = std::function<void(OwnedCounts&, const SampleBlock&)>;
 
   ShardSource(std::vector<ShardEntry> entries, double budget, double gpu_budget, Edit edit);
 
-  const std::vector<Block>& blocks() const override { return blocks_; }
+  const std::vector<SampleBlock>& blocks() const override { return blocks_; }
   double gpu_budget() const override { return gpu_budget_; }
   Counts read(std::size_t block, std::size_t next, bool keep) override;
 
@@ -26,7 +26,7 @@ class ShardSource final : public Source {
   void read_ahead(std::size_t block);
 
   std::vector<ShardEntry> entries_;
-  std::vector<Block> blocks_;
+  std::vector<SampleBlock> blocks_;
   double budget_;
   double gpu_budget_;
   Edit edit_;

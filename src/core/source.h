@@ -9,7 +9,7 @@
 
 namespace bnmf {
 
-struct Block {
+struct SampleBlock {
   int first_sample;
   int samples;
   std::int64_t first_cell;
@@ -20,7 +20,7 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  virtual const std::vector<Block>& blocks() const = 0;
+  virtual const std::vector<SampleBlock>& blocks() const = 0;
 
   // The most bytes of blocks to hold on a GPU.
   virtual double gpu_budget() const = 0;

@@ -9,7 +9,7 @@ namespace bnmf::cpu {
 namespace {
 
 double non_zeros(const Problem& problem) {
-  const Block last = blocks_of(problem).back();
+  const SampleBlock last = blocks_of(problem).back();
   return static_cast<double>(last.first_cell + last.non_zeros);
 }
 

@@ -139,7 +139,7 @@ class CpuEngine final : public Engine {
   }
 
   const Problem& problem_;
-  std::vector<Block> blocks_;
+  std::vector<SampleBlock> blocks_;
   const Kernels& kernels_;
   HostState state_;
   Pool pool_;

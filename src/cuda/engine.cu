@@ -28,7 +28,7 @@ double operations(const Problem& problem) {
 int most_runs(const Problem& problem, const std::vector<RunsView>& views) {
   int most = 0;
   for (const RunsView& view : views) most = std::max(most, view.count);
-  for (const Block& block : views.empty() ? blocks_of(problem) : std::vector<Block>{}) {
+  for (const SampleBlock& block : views.empty() ? blocks_of(problem) : std::vector<SampleBlock>{}) {
     most = std::max(most, static_cast<int>(DeviceCounts::most_runs(
                               {problem.counts.features, block.samples, block.non_zeros})));
   }

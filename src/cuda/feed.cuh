@@ -23,7 +23,7 @@ class Feed {
       loaded_[0] = std::make_unique<Loaded>(Loaded{nullptr, Buffer<RunsView>(views)});
       return;
     }
-    const auto bytes = [&](const Block& block) {
+    const auto bytes = [&](const SampleBlock& block) {
       return 16.2 * block.non_zeros + 16.0 * (problem.counts.features + block.samples);
     };
     constexpr double kRounding = 8e6;  // of its allocations, to whole pages
@@ -68,7 +68,7 @@ class Feed {
 
   Source* source_;
   Watch& watch_;
-  std::vector<Block> blocks_;
+  std::vector<SampleBlock> blocks_;
   std::vector<std::unique_ptr<Loaded>> loaded_;
   std::size_t staying_ = 0;
 };
