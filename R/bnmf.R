@@ -75,18 +75,18 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   given <- if (!missing(rank)) check_rank(rank)
   method <- check_choice(method)
   restarts <- check_restarts(restarts)
-  control <- resolve_control(control, checkpoints = TRUE)
+  control <- resolve_control(control, tol = NULL, checkpoints = TRUE)
   device <- check_device(device)
   job <- new_job(prior, control, threads, cluster)
   check_start(start)
   selecting <- is.null(given) && is.null(known) && !is.list(start)
   data <- prepare_large(x, samples_in, job$threads, fractions_remedy(method, selecting))
-  require_tokens(data)
+  job <- with_counts(job, data, known)
 
   resumed <- read_checkpoint(control[["checkpoint"]])
   job <- c(job, list(
-    data = data, known = resolve_known(known, data$x, job$threads), method = method,
-    restarts = restarts, seed = resolve_seed(seed %||% resumed$fingerprint$seed), resumed = resumed
+    method = method, restarts = restarts,
+    seed = resolve_seed(seed %||% resumed$fingerprint$seed), resumed = resumed
   ))
   rank <- given %||% if (is.list(start)) ncol(start$w) else ncol(job$known)
   selection <- if (is.null(rank)) choose_rank(job, device)
@@ -104,6 +104,15 @@ new_job <- function(prior, control, threads, cluster) {
     given_threads = if (!is.null(threads)) resolve_threads(threads), cluster = check_cluster(cluster)
   )
 }
+
+with_counts <- function(job, data, known) {
+  require_tokens(data)
+  job$control$tol <- job$control$tol %||% default_tol(data)
+  c(job, list(data = data, known = resolve_known(known, data$x, job$threads)))
+}
+
+# Large counts resolve faint components, which emerge while few tokens move.
+default_tol <- function(data) 1e-3 / sqrt(max(1, data$tokens / non_zeros(data$x) / 4))
 
 fractions_remedy <- function(method, selecting) {
   if (method == "gibbs") return('Round them, or use {.code method = "collapsed"}.')

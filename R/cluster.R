@@ -37,19 +37,20 @@ new_crew <- function(cluster, job, device, seconds) {
   crew
 }
 
+# It must be able to say that a worker lacks the package, so it does not belong to it.
+worker_entry <- local(envir = new.env(parent = baseenv()), function(arguments, name, version) {
+  tryCatch(
+    {
+      if (getNamespaceVersion(loadNamespace("bnmf")) != version) stop("It has another version of bnmf.")
+      do.call(getNamespace("bnmf")[[name]], arguments, quote = TRUE)
+    },
+    error = identity
+  )
+})
+
 ask_workers <- function(cluster, name, arguments) {
-  # It travels with every call, so it carries nothing with it.
-  call <- function(arguments, name, version) {
-    tryCatch(
-      {
-        stopifnot("its version of bnmf is another" = getNamespaceVersion("bnmf") == version)
-        do.call(getNamespace("bnmf")[[name]], arguments, quote = TRUE)
-      },
-      error = identity
-    )
-  }
-  call <- eval(call("function", formals(call), body(call)), baseenv())
-  ask <- function() parallel::clusterApply(cluster, arguments, call, name, getNamespaceVersion("bnmf"))
+  version <- getNamespaceVersion("bnmf")
+  ask <- function() parallel::clusterApply(cluster, arguments, worker_entry, name, version)
   tryCatch(
     # A step returns within moments, and an interrupt in the middle would put the cluster out of step.
     if (name == "worker_step") suspendInterrupts(ask()) else ask(),

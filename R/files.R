@@ -15,7 +15,7 @@ read_rds <- function(path, kind) {
 # written as bytes because saveRDS() can miss an error in its last write.
 write_rds <- function(object, path) {
   partial <- paste0(path, ".partial")
-  on.exit(unlink(partial))
+  on.exit(unlink(partial), add = TRUE)
   bytes <- serialize(object, NULL, version = 3)
   problem <- tryCatch(
     {

@@ -73,6 +73,7 @@ step_runs <- function(crew, task, job, journal) {
 
 step_run <- function(crew, task, job, journal) {
   job <- c(job[names(job) != "data"], list(task = task, snapshot = journal$snapshot))
+  job$checkpoint <- journal$due()
   jobs <- lapply(crew$samples, function(samples) list(take_samples(job, samples)))
   device <- paste(unique(unlist(crew$call("worker_start", jobs))), collapse = ", ")
   cli::cli_progress_bar("Sweeps")

@@ -7,7 +7,7 @@ over_sample_fields <- function(parts, change, axis = NA) {
   first <- parts[[1]]
   if (!is.list(first)) return(if (is.na(axis) || is.null(dim(first))) first else change(parts, axis))
   for (field in seq_along(first)) {
-    own <- if (is.na(axis)) unname(sample_axes[c(names(first)[field], NA)[1]]) else axis
+    own <- if (is.na(axis)) unname(sample_axes[c(names(first)[field], "")[1]]) else axis
     first[field] <- list(over_sample_fields(lapply(parts, `[[`, field), change, own))
   }
   first

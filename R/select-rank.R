@@ -28,20 +28,18 @@ select_rank <- function(x, ranks = NULL, folds = 5, prior = bnmf_prior(), known 
   check_dots_empty(...)
   if (!is.null(ranks)) ranks <- sort(unique(check_ranks(ranks, "ranks")))
   folds <- check_whole(folds, 2, 100)
-  control <- resolve_control(control)
+  control <- resolve_control(control, tol = NULL)
   device <- check_device(device)
   job <- new_job(prior, control, threads, cluster)
   data <- prepare_large(x, samples_in, job$threads, "Round them first.")
-  require_tokens(data)
-  job <- c(job, list(
-    data = data, known = resolve_known(known, data$x, job$threads), seed = resolve_seed(seed)
-  ))
+  job <- c(with_counts(job, data, known), seed = resolve_seed(seed))
   run_selection(job, ranks, folds, device)
 }
 
 # For bnmf() without a rank.
 choose_rank <- function(job, device) {
-  job$control <- resolve_control(bnmf_control(block_memory = job$control$block_memory))
+  control <- bnmf_control(tol = default_tol(job$data), block_memory = job$control$block_memory)
+  job$control <- resolve_control(control)
   job$resumed <- NULL
   selection <- run_selection(job, NULL, 5, device)
   inform(

@@ -30,7 +30,7 @@ exactly <- function(sweeps, ...) bnmf_control(max_sweeps = sweeps, tol = 0, ...)
 
 # The time of one sweep, without the set-up: run(sweeps) is timed at two lengths.
 sweep_seconds <- function(run, sweeps, times = 3) {
-  run(2)
+  if (times > 1) run(2)
   (seconds(function() run(sweeps + 2), times) - seconds(function() run(2), times)) / sweeps
 }
 
@@ -56,15 +56,29 @@ run_peer <- function(peer, counts, rank, iterations) {
 machine <- bnmf_devices()
 cat(sprintf("# %s: %s, %s\n", machine$device, machine$name, machine$isa)[machine$usable], sep = "")
 
+# Linux only. Run it early, before freed memory is at hand for reuse.
+peak_bytes <- function(run) {
+  status <- function(field) {
+    1024 * as.double(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
+  }
+  invisible(gc())
+  cat("5", file = "/proc/self/clear_refs")
+  before <- status("VmRSS")
+  run()
+  status("VmHWM") - before
+}
+
 # The pace of a call's sweeps, read from its progress reports: for calls whose other steps are long.
-reported_sweep_seconds <- function(run, window = 1.5) {
-  seen <- new.env()
+# It is timed from one change in the count to another, once `after` sweeps are done.
+reported_sweep_seconds <- function(run, window = 1.5, after = 1) {
+  seen <- list2env(list(steps = 0))
   note <- function(steps) {
-    if (steps == 0) return()
+    if (is.null(steps) || steps < after || steps == seen$steps) return()
+    seen$steps <- steps
     now <- c(as.double(Sys.time()), steps)
     if (is.null(seen$first)) seen$first <- now
     span <- now - seen$first
-    if (span[1] > window && span[2] > 0) invokeRestart("measured", span[1] / span[2])
+    if (span[1] > window) invokeRestart("measured", span[1] / span[2])
   }
   cli <- asNamespace("cli")
   suppressMessages(trace("cli_progress_update", bquote(.(note)(set)), print = FALSE, where = cli))

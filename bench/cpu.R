@@ -10,18 +10,6 @@ sweeps_of <- function(x, rank, method = "collapsed", threads = 1) {
   }
 }
 
-# Linux only. It runs first, before freed memory is at hand for reuse.
-peak_bytes <- function(run) {
-  status <- function(field) {
-    1024 * as.double(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
-  }
-  invisible(gc())
-  cat("5", file = "/proc/self/clear_refs")
-  before <- status("VmRSS")
-  run()
-  status("VmHWM") - before
-}
-
 large <- zipf()
 peak <- peak_bytes(function() sweeps_of(large, 32, threads = 2)(2))
 report(

@@ -17,13 +17,13 @@ bnmf(
   seed = NULL,
   device = "auto",
   threads = NULL,
+  cluster = NULL,
   control = bnmf_control()
 )
 }
 \arguments{
-\item{x}{Counts, with features in rows and samples in columns: a matrix, or anything that
-\code{\link[=as_counts]{as_counts()}} takes. Logical values count as zeros and ones. Duplicate feature names are made
-unique. The limits are 2^31 - 1 non-zeros and a total of 1e15.}
+\item{x}{Counts, with features in rows and samples in columns: a matrix, anything that
+\code{\link[=as_counts]{as_counts()}} takes, or shards from \code{\link[=count_shards]{count_shards()}}.}
 
 \item{rank}{The number of components, from 1 to 1,024, counting the known ones. Without it,
 \code{start} or \code{known} gives the rank, or else \code{\link[=select_rank]{select_rank()}} chooses it.}
@@ -57,6 +57,10 @@ generator alone. The same seed, device and number of threads give identical resu
 
 \item{threads}{The most threads to use. \code{NULL} reads the option \code{bnmf.threads}, and otherwise
 takes the cores that this process may use.}
+
+\item{cluster}{From \code{\link[parallel:makeCluster]{parallel::makeCluster()}}; its workers need bnmf, and access to any shards.
+They divide the restarts or chains of a matrix in memory, and otherwise the samples. \code{threads}
+and \code{device} then apply to each worker.}
 
 \item{control}{From \code{\link[=bnmf_control]{bnmf_control()}}.}
 }

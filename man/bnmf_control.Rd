@@ -15,6 +15,9 @@ bnmf_control(
   draws = 250,
   thin = 4,
   draw_memory = 5e+08,
+  block_memory = NULL,
+  checkpoint = NULL,
+  checkpoint_seconds = 120,
   polish = TRUE,
   exact_digamma = FALSE,
   add_rate = NULL
@@ -26,7 +29,8 @@ sweeps of \code{"ascent"}.}
 
 \item{tol}{A fit stops when a sweep moves less than this share of the tokens to another
 component, or a tenth of it in the 20 sweeps that momentum takes to build up. Zero runs
-exactly \code{max_sweeps}. \code{NULL} means 1e-3, or 1e-6 in \code{\link[=bld]{bld()}}.}
+exactly \code{max_sweeps}. \code{NULL} means 1e-3, or 1e-6 in \code{\link[=bld]{bld()}}. Where the non-zero counts average
+\code{m} above 4, \code{\link[=bnmf]{bnmf()}} and \code{\link[=select_rank]{select_rank()}} take \code{2e-3 / sqrt(m)}.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
@@ -41,6 +45,17 @@ makes \code{draws} draws, \code{thin} sweeps apart.}
 
 \item{draw_memory}{The most bytes of draws that a fit stores. Past it, evenly spaced draws are
 kept. The estimates always use every draw.}
+
+\item{block_memory}{The most bytes of shards that each process holds in memory or on its GPU. The
+rest is read again in every sweep. \code{NULL} means half the free memory, shared among the workers
+of a host, or what fits on the GPU.}
+
+\item{checkpoint}{A file in which \code{\link[=bnmf]{bnmf()}} saves its progress. If the file is there, the same call
+resumes from it, with any threads, device or cluster; with the same ones the result is
+identical to that of an unbroken run. A call with other data or settings is refused. The file
+stays when the fit ends, so the same call then returns at once.}
+
+\item{checkpoint_seconds}{The time between checkpoints.}
 
 \item{polish}{Should \code{"ascent"} end with \code{"icm"}? That helps most under priors below one, but
 runs on one thread.}

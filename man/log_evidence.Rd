@@ -18,9 +18,8 @@ log_evidence(
 )
 }
 \arguments{
-\item{x}{Counts, with features in rows and samples in columns: a matrix, or anything that
-\code{\link[=as_counts]{as_counts()}} takes. Logical values count as zeros and ones. Duplicate feature names are made
-unique. The limits are 2^31 - 1 non-zeros and a total of 1e15.}
+\item{x}{Counts, with features in rows and samples in columns: a matrix, anything that
+\code{\link[=as_counts]{as_counts()}} takes, or shards from \code{\link[=count_shards]{count_shards()}}.}
 
 \item{rank}{One or more ranks.}
 

@@ -78,6 +78,7 @@ List start_session(const List& arguments, Watch& /*watch*/) {
   if (field<bool>(arguments, "exchanging")) task->problem.exchange = session;
   if (SEXP saved = optional(arguments, "snapshot"); saved != R_NilValue)
     session->resume = as_snapshot(saved, task->problem);
+  if (field<bool>(arguments, "checkpoint")) session->ask_for_checkpoint();
   session->start([task, session](Watch& watch) { task->run(session, watch); });
   return List::create(Named("session") = running);
 }

@@ -90,3 +90,20 @@ test_that("a stored fit of format 1 opens whole", {
   expect_lt(mean(abs(predict(fit, x) - fit$h)), 0.01)
   expect_close(bnmf(x, 3, prior = fit$prior, start = fit)$h, fit$h, 0.02)
 })
+
+test_that("large counts are fitted until their faint components have emerged", {
+  withr::local_seed(1)
+  means <- 1000 * matrix(stats::runif(400), 100) %*% matrix(stats::runif(240), 4)
+  counts <- matrix(stats::rpois(6000, means), 100)
+  fit <- suppressWarnings(bnmf(counts, 4, seed = 1))
+  expect_gt(fit$log_lik, twin_log_lik(counts, means))
+})
+
+test_that("other stored results of format 1 open whole", {
+  stored <- readRDS(test_path("fixtures", "results-format-1.rds"))
+  ends <- credible_intervals(stored$gibbs, level = 0.5)
+  expect_identical(ends$lower[2, 3], stats::quantile(stored$gibbs$draws$h[2, 3, ], 0.25)[[1]])
+  expect_equal(log_joint(as.array(stored$bld), stored$bld$prior), stored$bld$log_joint)
+  expect_output(print(stored$rank), "best +3")
+  expect_identical(nrow(bnmf(x, 2, prior = stored$prior, control = stored$control)$trace), 7L)
+})

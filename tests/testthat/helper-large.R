@@ -1,0 +1,40 @@
+# Twenty sweeps of any method.
+short_fit <- function(x, method, ..., device = "cpu", cluster = NULL, restarts = 1, chains = 1) {
+  control <- exactly(20, start_sweeps = 5, chains = chains, warmup = 2, draws = 3, thin = 1, ...)
+  quietly(bnmf(
+    x, 5, method,
+    restarts = restarts, seed = 1, device = device, threads = 1, cluster = cluster, control = control
+  ))
+}
+
+# Rounding can flip a draw, and each flip spreads.
+expect_same_fit <- function(fit, other) {
+  distance <- max(colSums(abs(fit$w - other$w)), colSums(abs(fit$h - other$h)))
+  testthat::expect_lt(distance, if (fit$method == "gibbs") 0.02 else 1e-3)
+  testthat::expect_identical(dimnames(fit$h), dimnames(other$h))
+  testthat::expect_equal(fit$scores, other$scores, tolerance = 1e-5)
+  testthat::expect_equal(max(fit$trace$objective), max(other$trace$objective), tolerance = 1e-5)
+}
+
+local_cluster <- function(workers, frame = parent.frame()) {
+  testthat::skip_on_cran()
+  withr::local_options(socketOptions = "no-delay")
+  no_delay <- c("-e", shQuote('options(socketOptions = "no-delay")'))
+  cluster <- parallel::makeCluster(workers, rscript_args = no_delay)
+  stop_worker <- function(worker) {
+    tryCatch(parallel::stopCluster(cluster[worker]), error = \(e) close(cluster[[worker]]$con))
+  }
+  withr::defer(lapply(seq_len(workers), stop_worker), frame)
+  parallel::clusterCall(cluster, eval, bquote(.libPaths(.(.libPaths()))))
+  cluster
+}
+
+# Runs `code` until it has written this many checkpoints, and then calls stop_with().
+stop_after_checkpoints <- function(count, code, stop_with = function() invokeRestart("stop")) {
+  seen <- 0
+  hook <- function() if ((seen <<- seen + 1) == count) stop_with()
+  package <- asNamespace("bnmf")
+  suppressMessages(trace("write_rds", exit = bquote(.(hook)()), print = FALSE, where = package))
+  on.exit(suppressMessages(untrace("write_rds", where = package)))
+  withRestarts(suppressMessages(code), stop = function() NULL)
+}

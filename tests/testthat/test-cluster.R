@@ -1,0 +1,85 @@
+x <- austen$counts[1:800, 1:90]
+shards <- write_shards(x, tempfile(), block_size = 1000)
+cluster <- local_cluster(2, environment())
+
+test_backends("two workers give the fit of one process", backends = devices, {
+  for (method in c(point_methods, "gibbs")) {
+    alone <- short_fit(x, method, device = device)
+    expect_same_fit(short_fit(x, method, device = device, cluster = cluster), alone)
+    together <- short_fit(shards, method, device = device, cluster = cluster, block_memory = 5e4)
+    expect_same_fit(together, alone)
+    expect_identical(together$device, alone$device)
+  }
+  expect_close(together$draws$size, alone$draws$size, 0.01)
+  continued <- function(...) bnmf(x, method = "vb", start = alone, control = exactly(5), ...)
+  expect_same_fit(continued(cluster = cluster, device = device), continued(device = device))
+})
+
+test_that("workers may differ in their instruction sets, and outnumber the blocks", {
+  parallel::clusterCall(cluster[1], Sys.setenv, BNMF_ISA = "baseline")
+  withr::defer(parallel::clusterCall(cluster, Sys.unsetenv, "BNMF_ISA"))
+  wide <- function(...) bnmf(shards, 11, "vb", seed = 1, control = exactly(9, start_sweeps = 2), ...)
+  expect_same_fit(wide(cluster = cluster), wide())
+  one <- write_shards(x, withr::local_tempdir())
+  expect_same_fit(short_fit(one, "em", cluster = cluster), short_fit(x, "em"))
+})
+
+test_that("restarts, chains and folds are spread over the workers", {
+  gaps <- replace(x, 1:9, NA)
+  expect_identical(short_fit(gaps, "vb", restarts = 5, cluster = cluster), short_fit(gaps, "vb", restarts = 5))
+  expect_identical(short_fit(x, "gibbs", chains = 3, cluster = cluster), short_fit(x, "gibbs", chains = 3))
+  choose <- function(counts, ...) {
+    select_rank(counts, 2:4, 3, seed = 1, device = "cpu", threads = 1, control = exactly(15), ...)
+  }
+  expect_identical(choose(x, cluster = cluster), choose(x))
+  expect_equal(choose(shards, cluster = cluster), choose(x), tolerance = 1e-5)
+  expect_refusal(short_fit(gaps, "vb", cluster = cluster), "counts", "missing cells")
+  expect_refusal(bnmf(x, 2, cluster = 2), "argument", "makeCluster")
+})
+
+test_that("a worker's error reaches the caller, and leaves the cluster usable", {
+  damaged <- write_shards(x, withr::local_tempdir(), block_size = 6000)
+  path <- rev(damaged$blocks$path)[1]
+  bytes <- readBin(path, "raw", 1e6)
+  writeBin(replace(bytes, 900, !bytes[900]), path)
+  expect_refusal(short_fit(damaged, "em", cluster = cluster), "shard", "worker 2.*is damaged")
+  expect_identical(parallel::clusterCall(cluster, sqrt, 4), list(2, 2))
+})
+
+test_that("a dead worker is an error, and the fit resumes on a cluster of another size", {
+  skip_on_os("windows")
+  doomed <- local_cluster(3)
+  process <- parallel::clusterCall(doomed, Sys.getpid)[[2]]
+  path <- withr::local_tempfile()
+  fit <- function(...) short_fit(shards, "vb", checkpoint = path, checkpoint_seconds = 0, ...)
+  expect_refusal(
+    stop_after_checkpoints(12, fit(cluster = doomed), \() tools::pskill(process, tools::SIGKILL)),
+    "cluster", "worker has died"
+  )
+  expect_gt(length(readRDS(path)$progress$snapshot$trace$moved), 3)
+  expect_message(resumed <- fit(cluster = cluster), "Resuming")
+  expect_same_fit(resumed, short_fit(x, "vb"))
+})
+
+test_that("an MPI cluster works", {
+  skip_if(!all(nzchar(c(system.file(package = "Rmpi"), Sys.which("mpiexec")))), "needs MPI")
+  paths <- c(withr::local_tempfile(fileext = ".R"), withr::local_tempfile())
+  script <- bquote({
+    cluster <- parallel::makeCluster(2, type = "MPI")
+    control <- bnmf::bnmf_control(20, 0)
+    shards <- bnmf::count_shards(.(dirname(shards$blocks$path[1])))
+    saveRDS(bnmf::bnmf(shards, 5, seed = 1, cluster = cluster, control = control), .(paths[2]))
+    parallel::stopCluster(cluster)
+    Rmpi::mpi.quit()
+  })
+  writeLines(deparse(script), paths[1])
+  withr::local_envvar(
+    OMPI_ALLOW_RUN_AS_ROOT = 1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1,
+    OMPI_MCA_rmaps_base_oversubscribe = 1, OMPI_MCA_btl = "self,tcp",
+    OMPI_MCA_btl_tcp_if_include = "lo", OMPI_MCA_oob_tcp_if_include = "lo",
+    R_LIBS = paste(.libPaths(), collapse = ":")
+  )
+  rscript <- file.path(R.home("bin"), "Rscript")
+  system2("mpiexec", c("-n", 1, rscript, paths[1]), stdout = FALSE, stderr = FALSE, timeout = 120)
+  expect_same_fit(readRDS(paths[2]), short_fit(x, "collapsed"))
+})
