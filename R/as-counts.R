@@ -112,3 +112,23 @@ name_cell <- function(cell, dimnames) {
 knows_orientation <- function(x) {
   inherits(x, oriented_classes) || (is.data.frame(x) && looks_long(x))
 }
+
+#' @export
+as_counts.bnmf_shards <- function(x, ...) {
+  check_shards(x, "x")
+  if (non_zeros(x) > .Machine$integer.max) {
+    abort(
+      "size",
+      "These shards have {big_number(non_zeros(x))} non-zeros, more than a matrix can hold.",
+      "Only {.fn bnmf}, {.fn predict} and {.fn select_rank} work on them as they are."
+    )
+  }
+  reserve_memory(30 * non_zeros(x))
+  blocks <- map_blocks(x, function(block, samples) block)
+  joined <- function(part) unlist(lapply(blocks, part), use.names = FALSE)
+  methods::new(
+    "dgCMatrix",
+    i = joined(\(block) block@i), p = c(0L, cumsum(joined(\(block) diff(block@p)))),
+    x = joined(\(block) block@x), Dim = dim(x), Dimnames = dimnames(x)
+  )
+}

@@ -70,7 +70,7 @@ sequential_device <- function(method, data, device) {
     )
   }
   if (startsWith(device, "cuda")) {
-    inform('{.val {method}} is sequential, so it runs on the CPU. {.val ascent} can use a GPU.')
+    inform("{.val {method}} is sequential, so it runs on the CPU. {.val ascent} can use a GPU.")
   }
   "cpu"
 }

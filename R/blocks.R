@@ -37,5 +37,7 @@ prepare_large <- function(x, samples_in, threads, fractions = "warn", arg = "x",
   check_shards(x, arg)
   if (!x$whole) report_fractions("{.arg {arg}} has fractions.", fractions)
   tokens <- check_tokens(sum(x$sample_totals), arg)
-  c(list(x = x, tokens = tokens), unclass(x)[c("feature_totals", "sample_totals", "log_factorials")])
+  c(
+    list(x = x, tokens = tokens), unclass(x)[c("feature_totals", "sample_totals", "log_factorials")]
+  )
 }

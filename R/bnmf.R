@@ -101,7 +101,8 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
 new_job <- function(prior, control, threads, cluster) {
   list(
     prior = prior, control = control, threads = resolve_threads(threads),
-    given_threads = if (!is.null(threads)) resolve_threads(threads), cluster = check_cluster(cluster)
+    given_threads = if (!is.null(threads)) resolve_threads(threads),
+    cluster = check_cluster(cluster)
   )
 }
 

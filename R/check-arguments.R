@@ -1,4 +1,5 @@
-# Each check returns the value in the type that native code expects, or raises an error naming `arg`.
+# Each check returns the value in the type that native code expects, or raises an error naming
+# `arg`.
 
 is_number <- function(value) {
   is.numeric(value) && !is.object(value) && length(value) == 1 && is.finite(value)
@@ -51,11 +52,13 @@ check_choice <- function(value, choices = NULL, arg = deparse(substitute(value))
 check_dots_empty <- function(...) {
   if (...length() == 0) return(invisible())
   given <- c(...names(), "")[1]
-  known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
-  if (is.na(given) || !nzchar(given)) {
-    abort("argument", "There are too many unnamed arguments. Name them: {.arg {known}}.")
-  }
-  abort("argument", "There is no argument {.arg {given}}. The arguments are {.arg {known}}.")
+  known <- toString(setdiff(names(formals(sys.function(sys.parent()))), "..."))
+  unnamed <- is.na(given) || !nzchar(given)
+  abort(
+    "argument",
+    if (unnamed) "There are too many unnamed arguments." else "There is no argument {.arg {given}}.",
+    sprintf("The arguments are: %s.", known)
+  )
 }
 
 check_rank <- function(rank, arg = "rank") as.integer(check_whole(rank, 1, 1024, arg))

@@ -10,7 +10,9 @@ fingerprint <- function(job, start) {
   cells <- if (is_shards(x)) checksum(x$blocks$checksum) else checksum(x@i, x@p, x@x)
   gaps <- if (!is.null(data$missing)) checksum(data$missing@i, data$missing@p)
   settings <- c("max_sweeps", "tol", "momentum", "start_sweeps")
-  if (job$method == "gibbs") settings <- c(settings, "chains", "warmup", "draws", "thin", "draw_memory")
+  if (job$method == "gibbs") {
+    settings <- c(settings, "chains", "warmup", "draws", "thin", "draw_memory")
+  }
   c(
     list(
       x = c(dim(x), cells, gaps), rank = job$rank, method = job$method,
@@ -30,7 +32,9 @@ read_checkpoint <- function(path) {
     abort("checkpoint", "{.file {path}} is not a checkpoint. Choose another path.")
   }
   if (saved$format_version > checkpoint_format_version) {
-    abort("checkpoint", "{.file {path}} was written by a newer version of bnmf. Update the package.")
+    abort(
+      "checkpoint", "{.file {path}} was written by a newer version of bnmf. Update the package."
+    )
   }
   if (!identical(saved$checksum, progress_checksum(saved$progress))) {
     abort("checkpoint", "{.file {path}} is damaged. Remove it to start again.")
@@ -40,7 +44,9 @@ read_checkpoint <- function(path) {
 
 progress_checksum <- function(progress) do.call(checksum, leaves(progress))
 
-leaves <- function(x) if (is.list(x)) do.call(c, c(list(list()), lapply(unname(x), leaves))) else list(x)
+leaves <- function(x) if (is.list(x)) do.call(
+  c, c(list(list()), lapply(unname(x), leaves))
+) else list(x)
 
 # A fit's progress, which save() writes if there is a path. `done` holds each task's finished runs,
 # merged; `runs` counts them; and `snapshot` is of the run under way.
@@ -58,7 +64,8 @@ open_journal <- function(job) {
     journal$saved_at <- Sys.time()
   }
   journal$due <- function() {
-    !is.null(path) && as.double(Sys.time() - journal$saved_at, "secs") >= job$control$checkpoint_seconds
+    waited <- as.double(Sys.time() - journal$saved_at, "secs")
+    !is.null(path) && waited >= job$control$checkpoint_seconds
   }
   journal$saved_at <- Sys.time()
   # A path that cannot be written must fail now, not after hours.

@@ -41,7 +41,9 @@ new_crew <- function(cluster, job, device, seconds) {
 worker_entry <- local(envir = new.env(parent = baseenv()), function(arguments, name, version) {
   tryCatch(
     {
-      if (getNamespaceVersion(loadNamespace("bnmf")) != version) stop("It has another version of bnmf.")
+      if (getNamespaceVersion(loadNamespace("bnmf")) != version) {
+        stop("It has another version of bnmf.")
+      }
       do.call(getNamespace("bnmf")[[name]], arguments, quote = TRUE)
     },
     error = identity
@@ -52,12 +54,14 @@ ask_workers <- function(cluster, name, arguments) {
   version <- getNamespaceVersion("bnmf")
   ask <- function() parallel::clusterApply(cluster, arguments, worker_entry, name, version)
   tryCatch(
-    # A step returns within moments, and an interrupt in the middle would put the cluster out of step.
+    # A step returns within moments, and an interrupt in the middle would put the cluster out of
+    # step.
     if (name == "worker_step") suspendInterrupts(ask()) else ask(),
     error = function(e) {
       abort(
         "cluster", "A worker has died or cannot be reached: {conditionMessage(e)}.",
-        "Start a new cluster, of any size. The same call then resumes from its checkpoint, if it has one."
+        "Start a new cluster, of any size. The same call then resumes",
+        "from its checkpoint, if it has one."
       )
     }
   )

@@ -21,8 +21,8 @@
 #' @param block_memory The most bytes of shards that each process holds in memory or on its GPU. The
 #'   rest is read again in every sweep. `NULL` means half the free memory, shared among the workers
 #'   of a host, or what fits on the GPU.
-#' @param checkpoint A file in which [bnmf()] saves its progress. If the file is there, the same call
-#'   resumes from it, with any threads, device or cluster; with the same ones the result is
+#' @param checkpoint A file in which [bnmf()] saves its progress. If the file is there, the same
+#'   call resumes from it, with any threads, device or cluster; with the same ones the result is
 #'   identical to that of an unbroken run. A call with other data or settings is refused. The file
 #'   stays when the fit ends, so the same call then returns at once.
 #' @param checkpoint_seconds The time between checkpoints.

@@ -58,7 +58,7 @@ with_values <- function(x, values) {
 # `fractions` is "warn" and `unobserved` is "allow", or else each is the remedy to give in an error.
 # Allowed NA cells leave `x`, and become ones in `missing` and its transpose `missing_by_feature`.
 prepare_counts <- function(x, samples_in, threads, fractions = "warn", arg = "x",
-                           unobserved = "Drop that feature or sample, or write 0 if none was seen.") {
+                           unobserved = "Drop that line, or write 0 if none was seen.") {
   samples_in <- check_choice(samples_in, c("columns", "rows"))
   if (!missing(x) && knows_orientation(x)) samples_in <- "columns"
   x <- as_sparse(x, arg)
@@ -76,7 +76,9 @@ prepare_counts <- function(x, samples_in, threads, fractions = "warn", arg = "x"
   check_values(x, census, samples_in, unobserved, arg)
   tokens <- check_tokens(sum(census$sample_totals), arg)
   if (census$first_fraction > 0) {
-    report_fractions("{.arg {arg}} has {name_non_zero(x, census$first_fraction, samples_in)}.", fractions)
+    report_fractions(
+      "{.arg {arg}} has {name_non_zero(x, census$first_fraction, samples_in)}.", fractions
+    )
   }
   x@Dimnames[1] <- list(unique_features(rownames(x), arg))
   c(list(x = x, tokens = tokens), census, missing_cells(gaps))

@@ -59,7 +59,8 @@ check_agreement <- function(diagnostics) {
   if (worst > 1.1) {
     warn(
       "convergence", "The chains disagree: R-hat reaches {format(worst, digits = 3)}, so intervals",
-      "may be too narrow. Raise {.arg warmup} and {.arg thin} in {.fn bnmf_control}, or lower the rank."
+      "may be too narrow. Raise {.arg warmup} and {.arg thin} in",
+      "{.fn bnmf_control}, or lower the rank."
     )
   }
   worst <= 1.1
@@ -74,8 +75,12 @@ check_dispersion <- function(fit, data) {
   checks <- vapply(round(seq(1, available, length.out = count)), function(d) {
     w <- w_draw(fit, d)
     paired <- fit$draws$paired[d]
-    tokens <- matrix(fit$draws$h[, , paired] * rep(fit$draws$size[, paired], each = ncol(w)), ncol(w))
-    over <- function(x, power) sum_products("power_product", x, w, tokens, fit$threads, power = power)
+    tokens <- matrix(
+      fit$draws$h[, , paired] * rep(fit$draws$size[, paired], each = ncol(w)), ncol(w)
+    )
+    over <- function(x, power) {
+      sum_products("power_product", x, w, tokens, fit$threads, power = power)
+    }
     expected <- sum(tokens) - over(data$missing, 1)
     squares <- sum(crossprod(w) * tcrossprod(tokens)) - over(data$missing, 2)
     found <- observed - 2 * over(data$x, 1) + squares
@@ -84,8 +89,10 @@ check_dispersion <- function(fit, data) {
   dispersion <- list(ratio = mean(checks[1, ]), p_value = mean(checks[2, ]))
   if (isTRUE(dispersion$p_value < 0.01 && dispersion$ratio > 1.2)) {
     warn(
-      "dispersion", "The counts vary {format(dispersion$ratio, digits = 3)} times as much as Poisson",
-      "counts would about this fit, so intervals are too narrow. A higher rank may absorb some of it."
+      "dispersion",
+      "The counts vary {format(dispersion$ratio, digits = 3)} times as much as Poisson",
+      "counts would about this fit, so intervals are too narrow. A",
+      "higher rank may absorb some of it."
     )
   }
   dispersion

@@ -48,7 +48,9 @@ log_evidence <- function(x, rank, prior = bnmf_prior(),
   device <- check_device(device)
   threads <- resolve_threads(threads)
   remedy <- if (!method %in% c("auto", "elbo")) 'Use {.code method = "elbo"}.'
-  data <- prepare_counts(x, samples_in, threads, remedy %||% "warn", unobserved = remedy %||% "allow")
+  data <- prepare_counts(
+    x, samples_in, threads, remedy %||% "warn", unobserved = remedy %||% "allow"
+  )
 
   common <- list(data = data, prior = prior, seed = resolve_seed(seed), threads = threads)
   jobs <- lapply(rank, function(k) {

@@ -3,7 +3,9 @@
 
 score_matrix <- function(job, ranks, device) {
   task <- function(rank, folds) {
-    list(rank = rank, beta = with_rank(job, rank)$prior$h[1], begin = folds[1] - 1, end = max(folds))
+    list(
+      rank = rank, beta = with_rank(job, rank)$prior$h[1], begin = folds[1] - 1, end = max(folds)
+    )
   }
   cluster <- job$cluster
   sent <- with_rank(job[names(job) != "cluster"], max(ranks))
@@ -18,7 +20,8 @@ score_matrix <- function(job, ranks, device) {
   tasks <- Map(task, rep(ranks, each = job$folds), seq_len(job$folds))
   groups <- unname(split(seq_along(tasks), seq_along(tasks) %% length(cluster)))
   results <- new_crew(cluster, job, device, seconds)$call(
-    "worker_run", lapply(groups, \(group) list("cross_validate", c(sent, list(tasks = tasks[group]))))
+    "worker_run",
+    lapply(groups, \(group) list("cross_validate", c(sent, list(tasks = tasks[group]))))
   )
   each <- function(field) unlist(lapply(results, `[[`, field))
   list(

@@ -1,7 +1,8 @@
 fit_gibbs <- function(job, device) {
   if (sum(rep_len(job$prior$w, nrow(job$data$x))) < 0.05 && count_known(job$known) < job$rank) {
     abort(
-      "prior", "Gibbs sampling needs a prior {.arg w} that sums to at least 0.05 over the features,",
+      "prior",
+      "Gibbs sampling needs a prior {.arg w} that sums to at least 0.05 over the features,",
       "or an empty component underflows. Raise it."
     )
   }
@@ -9,7 +10,9 @@ fit_gibbs <- function(job, device) {
   sweeps <- task_sweeps("gibbs", job)
   seconds <- sweep_seconds(job$data$x, job$rank, 4 * sweeps, job$threads, job$control$chains)
   result <- with_runner(job, device, seconds, function(run) {
-    start <- run("point_fit", replace(job, c("method", "kept_runs"), list("collapsed", comparable_runs(job))))
+    start <- run(
+      "point_fit", replace(job, c("method", "kept_runs"), list("collapsed", comparable_runs(job)))
+    )
     job$start <- start[c("features", "samples")]
     c(run("gibbs", c(job, stored)), list(start = start))
   })

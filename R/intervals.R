@@ -1,20 +1,22 @@
 #' How sure a fit is
 #'
 #' `credible_intervals()` gives equal-tailed posterior intervals from a fit with
-#' `method = "gibbs"`. An interval for a proportion never reaches zero, so to ask whether a component
-#' is there at all use `presence()`: the posterior probability that its proportion exceeds `above`.
+#' `method = "gibbs"`. An interval for a proportion never reaches zero, so to ask whether a
+#' component is there at all use `presence()`: the posterior probability that its proportion exceeds
+#' `above`.
 #'
 #' New samples are sampled under each stored draw of `w` in turn, on the CPU. Their intervals so
 #' include the uncertainty in the components, but do not change them.
 #'
 #' @section What a Gibbs fit stores:
 #' * `draws`: arrays `h` and `w` (without the known components) and a matrix `size`, whose last
-#'   dimension is the draws of one chain after another; the number of `chains`; and `paired`, the draw
-#'   of `h` that goes with each of `w`. `draw_memory` in [bnmf_control()] limits how many there are.
-#'   `posterior::as_draws(fit, what = "h")` converts them.
+#'   dimension is the draws of one chain after another; the number of `chains`; and `paired`, the
+#'   draw of `h` that goes with each of `w`. `draw_memory` in [bnmf_control()] limits how many there
+#'   are. `posterior::as_draws(fit, what = "h")` converts them.
 #' * `diagnostics`: `rhat` and `ess` for each component; see [summary.bnmf_fit()].
 #' * `dispersion`: the `ratio` of the squared residuals to their expected sum under Poisson noise,
-#'   and its posterior predictive `p_value`. Intervals are too narrow by about the root of the ratio.
+#'   and its posterior predictive `p_value`. Intervals are too narrow by about the root of the
+#'   ratio.
 #'
 #' @param fit A `bnmf_fit` with `method = "gibbs"`.
 #' @param what The field of the fit to give intervals for.
@@ -52,7 +54,8 @@ credible_intervals <- function(fit, what = c("h", "w", "size"), level = 0.9, new
   tail <- (1 - level) / 2
   if (count * tail < 2 && length(draws) > 0) {
     warn(
-      "draws", "{count} stored draw{?s} of {.field {what}} cannot place the ends of a {100 * level}%",
+      "draws",
+      "{count} stored draw{?s} of {.field {what}} cannot place the ends of a {100 * level}%",
       "interval. Raise {.arg draws} or {.arg draw_memory} in {.fn bnmf_control}."
     )
   }
@@ -98,7 +101,9 @@ check_draws <- function(fit, arg = "fit") {
     identical(as.double(dim(values)), as.double(shapes[[name]])) && is.double(values) &&
       (length(values) == 0 || is_non_negative(values))
   }
-  chained <- is_number(draws$chains) && isTRUE(all(c(count, length(draws$paired)) %% draws$chains == 0))
+  chained <- is_number(draws$chains) && isTRUE(
+    all(c(count, length(draws$paired)) %% draws$chains == 0)
+  )
   if (!all(vapply(names(shapes), whole, NA)) || !chained || min(count, length(draws$paired)) == 0) {
     abort("fit", "{.arg {arg}} has been edited: its {.field draws} are not valid. Fit it again.")
   }
@@ -119,7 +124,7 @@ sample_new <- function(fit, newdata, absent, samples_in, seed, threads) {
     job$known_draws <- vapply(used, function(d) c(new$align(w_draw(fit, d))), c(new$known))
   }
   job <- c(job, plan_draws(job), seed = resolve_seed(seed), gpu = -1L)
-  draws <- native("gibbs", job, "Gibbs sweeps", with(job$control, warmup + draws * thin))
+  draws <- native("gibbs", job, "Gibbs sweeps", task_sweeps("gibbs", job))
   list(h = margins, size = colSums(margins), draws = draws)
 }
 

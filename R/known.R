@@ -17,7 +17,9 @@ resolve_known <- function(known, x, threads) {
   colnames(known) <- ifelse(is.na(names) | !nzchar(names), paste0("K", seq_along(names)), names)
   empty <- colnames(known)[colSums(known) == 0]
   if (length(empty) > 0) {
-    abort("argument", "{.arg known} is zero on every feature of {.arg x} in {.val {empty}}. Drop it.")
+    abort(
+      "argument", "{.arg known} is zero on every feature of {.arg x} in {.val {empty}}. Drop it."
+    )
   }
   normalise_columns(known)
 }
@@ -26,7 +28,8 @@ align_known <- function(known, x) {
   if (is.null(rownames(known)) || is.null(rownames(x))) {
     if (nrow(known) != nrow(x)) {
       abort(
-        "argument", "{.arg known} has {nrow(known)} row{?s}, but {.arg x} has {nrow(x)} feature{?s}.",
+        "argument",
+        "{.arg known} has {nrow(known)} row{?s}, but {.arg x} has {nrow(x)} feature{?s}.",
         if (ncol(known) == nrow(x)) "Its components must be in columns: transpose it.",
         "To match features by name, both need names."
       )
@@ -62,7 +65,8 @@ report_unexplained <- function(job) {
     inform(
       "No known component can explain {big_number(sum(totals[unexplained]))} of the counts, as in",
       "feature {describe((rownames(job$data$x) %||% seq_along(totals))[unexplained[1]])}.",
-      "They follow each sample's other counts. A higher {.arg rank} would learn a component for them."
+      "They follow each sample's other counts. A higher {.arg rank}",
+      "would learn a component for them."
     )
   }
 }

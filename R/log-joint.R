@@ -30,7 +30,8 @@ allocation_parts <- function(s, threads, arg) {
   if (is.array(s) && length(dim(s)) == 3) s <- asplit(s, 3)
   if (!is.list(s) || is.data.frame(s) || length(s) == 0 || inherits(s, "bnmf_fit")) {
     abort(
-      "counts", "{.arg {arg}} must be an array with three dimensions or a list of matrices, such as",
+      "counts",
+      "{.arg {arg}} must be an array with three dimensions or a list of matrices, such as",
       "the {.field allocation} from {.fn bld}, not {describe(s)}."
     )
   }

@@ -23,7 +23,8 @@ with_runner <- function(job, device, seconds, use) {
 }
 
 task_sweeps <- function(task, job) {
-  if (task == "gibbs") with(job$control, chains * (warmup + draws * thin)) else NA
+  control <- job$control
+  if (task == "gibbs") control$chains * (control$warmup + control$draws * control$thin) else NA
 }
 
 count_runs <- function(task, job) if (task == "gibbs") job$control$chains else job$restarts
@@ -40,7 +41,9 @@ merge_runs <- function(task, earlier, later) {
   if (task == "gibbs") {
     earlier$means <- c(earlier$means, later$means)
     for (field in c("w", "h", "size")) {
-      earlier[[field]] <- bind_arrays(list(earlier[[field]], later[[field]]), length(dim(later[[field]])))
+      earlier[[field]] <- bind_arrays(
+        list(earlier[[field]], later[[field]]), length(dim(later[[field]]))
+      )
     }
     return(earlier)
   }
@@ -108,6 +111,8 @@ next_requests <- function(crew, answer) {
     busy <- which(kinds() == "busy")
     requests[busy] <- crew$call("worker_step", rep(list(list(NULL, FALSE)), length(busy)), busy)
   }
-  if (length(unique(kinds())) > 1) abort("cluster", "The workers are out of step. Start the fit again.")
+  if (length(unique(kinds())) > 1) {
+    abort("cluster", "The workers are out of step. Start the fit again.")
+  }
   requests
 }

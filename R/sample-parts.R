@@ -5,7 +5,8 @@ sample_axes <- c(samples = 2, h = 2, size = 1)
 # Calls change(arrays, axis) on each such field of some like-shaped lists.
 over_sample_fields <- function(parts, change, axis = NA) {
   first <- parts[[1]]
-  if (!is.list(first)) return(if (is.na(axis) || is.null(dim(first))) first else change(parts, axis))
+  if (is.array(first) && !is.na(axis)) return(change(parts, axis))
+  if (!is.list(first)) return(first)
   for (field in seq_along(first)) {
     own <- if (is.na(axis)) unname(sample_axes[c(names(first)[field], "")[1]]) else axis
     first[field] <- list(over_sample_fields(lapply(parts, `[[`, field), change, own))
@@ -24,7 +25,9 @@ take_samples <- function(job, samples) {
     index <- replace(lapply(dim(values), seq_len), axis, list(samples))
     do.call(`[`, c(list(values), index, drop = FALSE))
   }
-  for (field in c("start", "snapshot")) job[field] <- list(over_sample_fields(list(job[[field]]), take))
+  for (field in c("start", "snapshot")) {
+    job[field] <- list(over_sample_fields(list(job[[field]]), take))
+  }
   job
 }
 

@@ -11,8 +11,8 @@
 #' @inheritParams common-arguments
 #' @param x Whole counts, as for [bnmf()].
 #' @param ranks The ranks to try, counting the known components.
-#' @param cluster From [parallel::makeCluster()]. Its workers divide the folds of a matrix in memory,
-#'   and the blocks of shards.
+#' @param cluster From [parallel::makeCluster()]. Its workers divide the folds of a matrix in
+#'   memory, and the blocks of shards.
 #' @param folds From 2 to 100.
 #' @return A `bnmf_rank`, which has a plot: `scores`, a data frame of `rank`, `score` in nats per
 #'   token and its standard error `se` over the folds; the `best` rank; the `smallest` rank within
@@ -44,7 +44,9 @@ choose_rank <- function(job, device) {
   selection <- run_selection(job, NULL, 5, device)
   inform(
     "Chose rank {selection$best} by cross-validation.",
-    if (selection$smallest < selection$best) "Rank {selection$smallest} is within a standard error.",
+    if (selection$smallest < selection$best) {
+      "Rank {selection$smallest} is within a standard error.",
+    }
     "The scores are in {.code fit$selection}."
   )
   selection
@@ -71,7 +73,9 @@ run_selection <- function(job, ranks, folds, device) {
   scores <- if (is.null(ranks)) search_ranks(score, rank_range(job, device)) else score(ranks)
   selection <- c(
     pick_ranks(scores),
-    list(scores = scores, folds = folds, device = toString(used), seed = job$seed, format_version = 1L)
+    list(
+      scores = scores, folds = folds, device = toString(used), seed = job$seed, format_version = 1L
+    )
   )
   structure(selection, class = "bnmf_rank")
 }
@@ -82,7 +86,9 @@ score_ranks <- function(job, ranks, device) {
   score <- colSums(sums) / sum(result$tokens)
   spread <- colSums((sums - outer(result$tokens, score))^2) / (job$folds - 1)
   se <- sqrt(spread / job$folds) / mean(result$tokens)
-  list(scores = data.frame(rank = as.integer(ranks), score = score, se = se), device = result$device)
+  list(
+    scores = data.frame(rank = as.integer(ranks), score = score, se = se), device = result$device
+  )
 }
 
 pick_ranks <- function(scores) {
@@ -96,7 +102,9 @@ first_block <- function(job) {
   x <- job$data$x
   if (!is_shards(x)) return(job$data)
   x$blocks <- x$blocks[seq_len(which(x$blocks$non_zeros > 0)[1]), ]
-  prepare_counts(do.call(cbind, map_blocks(x, function(block, samples) block)), "columns", job$threads)
+  prepare_counts(
+    do.call(cbind, map_blocks(x, function(block, samples) block)), "columns", job$threads
+  )
 }
 
 # The lowest rank, a generous guess, and the highest worth trying.

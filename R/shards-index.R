@@ -17,7 +17,9 @@ write_index <- function(index, dir) {
 block_index <- function(data, path, checksum) {
   x <- data$x
   index <- list(
-    blocks = data.frame(path = path, samples = ncol(x), non_zeros = length(x@x), checksum = checksum),
+    blocks = data.frame(
+      path = path, samples = ncol(x), non_zeros = length(x@x), checksum = checksum
+    ),
     feature_names = rownames(x), sample_names = colnames(x),
     feature_totals = data$feature_totals, sample_totals = data$sample_totals,
     log_factorials = data$log_factorials, whole = data$first_fraction == 0,

@@ -11,13 +11,13 @@ shards_format_version <- 1L
 #' Shards hold no `NA`, and at most 2^31 - 1 samples.
 #'
 #' @inheritParams common-arguments
-#' @param x Counts, as for [bnmf()]. A `DelayedMatrix`, such as HDF5Array's view of a 10x `.h5` or an
-#'   `.h5ad` file, is read block by block.
-#' @param dir For `write_shards()`, the folder, which is made if need be. For `count_shards()`, where
-#'   to put what has to be converted: name a shared folder if other machines are to read it.
+#' @param x Counts, as for [bnmf()]. A `DelayedMatrix`, such as HDF5Array's view of a 10x `.h5` or
+#'   an `.h5ad` file, is read block by block.
+#' @param dir For `write_shards()`, the folder, which is made if need be. For `count_shards()`,
+#'   where to put what has to be converted: name a shared folder if other machines are to read it.
 #' @param append Add the samples to the shards that are already there?
-#' @param block_size About how many non-zeros go in a block. Streaming holds two blocks in memory, at
-#'   12 bytes a non-zero.
+#' @param block_size About how many non-zeros go in a block. Streaming holds two blocks in memory,
+#'   at 12 bytes a non-zero.
 #' @param paths Folders of shards, `.rds` files that hold counts, or whatever [read_counts()] reads,
 #'   all with the same features. Their samples go side by side. Or a `DelayedMatrix`.
 #' @return A `bnmf_shards`, which has a `dim()` and `dimnames()`, and holds no counts.
@@ -63,7 +63,8 @@ count_shards <- function(paths, dir = tempfile("shards"), ..., threads = NULL) {
   for (part in cli::cli_progress_along(paths, "Opening shards")) {
     path <- paths[part]
     parts[[part]] <- naming_file(path, {
-      found <- if (is_shard_folder(path)) read_index(path) else convert(read_part(path), part, parts[[1]])
+      found <- if (is_shard_folder(path)) read_index(path)
+      if (is.null(found)) found <- convert(read_part(path), part, parts[[1]])
       if (part > 1) check_same_features(found, parts[[1]])
       found
     })
@@ -123,23 +124,4 @@ print.bnmf_shards <- function(x, ...) {
     "non-zeros" = big_number(non_zeros(x)), blocks = big_number(nrow(x$blocks))
   ))
   invisible(x)
-}
-
-#' @export
-as_counts.bnmf_shards <- function(x, ...) {
-  check_shards(x, "x")
-  if (non_zeros(x) > .Machine$integer.max) {
-    abort(
-      "size", "These shards have {big_number(non_zeros(x))} non-zeros, more than a matrix can hold.",
-      "Only {.fn bnmf}, {.fn predict} and {.fn select_rank} work on them as they are."
-    )
-  }
-  reserve_memory(30 * non_zeros(x))
-  blocks <- map_blocks(x, function(block, samples) block)
-  joined <- function(part) unlist(lapply(blocks, part), use.names = FALSE)
-  methods::new(
-    "dgCMatrix",
-    i = joined(\(block) block@i), p = c(0L, cumsum(joined(\(block) diff(block@p)))),
-    x = joined(\(block) block@x), Dim = dim(x), Dimnames = dimnames(x)
-  )
 }

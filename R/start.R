@@ -36,7 +36,9 @@ spectral_margins <- function(job, device) {
   if (is_shards(data$x)) abort("argument", "The spectral {.arg start} needs a matrix in memory.")
   known <- count_known(job$known)
   spectrum <- spectrum_of(data, job$rank - known, device, job$threads, job$seed, tol = 1e-2)
-  weight <- function(sign) colSums(pmax(sign * spectrum$u, 0)^2) * colSums(pmax(sign * spectrum$v, 0)^2)
+  weight <- function(sign) {
+    colSums(pmax(sign * spectrum$u, 0)^2) * colSums(pmax(sign * spectrum$v, 0)^2)
+  }
   signs <- ifelse(weight(1) >= weight(-1), 1, -1)
   generator <- rng(seed = abs(job$seed))
 

@@ -19,7 +19,9 @@ for (name in names(cases)) {
       cases[[name]][[1]], cases[[name]][[2]], method, prior(1, 1),
       seed = 1, device = "cpu", threads = 1
     ))
-    label <- sprintf("%s, %s: %.1f s, log p(S)", name, method, time[["user.self"]] + time[["sys.self"]])
+    label <- sprintf(
+      "%s, %s: %.1f s, log p(S)", name, method, time[["user.self"]] + time[["sys.self"]]
+    )
     report(label, fit$log_joint, "nats")
   }
 }

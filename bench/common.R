@@ -71,13 +71,14 @@ peak_bytes <- function(run) {
 # The pace of a call's sweeps, read from its progress reports: for calls whose other steps are long.
 # It is timed from one change in the count to another, once `after` sweeps are done.
 reported_sweep_seconds <- function(run, window = 1.5, after = 1) {
-  seen <- list2env(list(steps = 0))
+  last <- 0
+  first <- NULL
   note <- function(steps) {
-    if (is.null(steps) || steps < after || steps == seen$steps) return()
-    seen$steps <- steps
+    if (is.null(steps) || steps < after || steps == last) return()
+    last <<- steps
     now <- c(as.double(Sys.time()), steps)
-    if (is.null(seen$first)) seen$first <- now
-    span <- now - seen$first
+    if (is.null(first)) first <<- now
+    span <- now - first
     if (span[1] > window) invokeRestart("measured", span[1] / span[2])
   }
   cli <- asNamespace("cli")

@@ -1,6 +1,6 @@
 # How the device that "auto" takes compares with the better one, once CUDA has started.
 invisible(loadNamespace("bnmf"))
-start <- system.time(bnmf::bnmf_devices())[["elapsed"]] - system.time(bnmf::bnmf_devices())[["elapsed"]]
+start <- system.time(bnmf::bnmf_devices())[["elapsed"]]
 source("bench/common.R")
 report("starting CUDA", start, "s")
 

@@ -42,6 +42,8 @@ for (name in names(ranks)) {
     }
     sweep <- sweep_seconds(chain, 50)
     report(paste0(name, ": our Gibbs sweep"), 1e3 * sweep, "ms")
-    report(paste0(name, ": its sweep over ours"), theirs$seconds / 100 / sweep, "times", "at least 4")
+    report(
+      paste0(name, ": its sweep over ours"), theirs$seconds / 100 / sweep, "times", "at least 4"
+    )
   }
 }

@@ -13,7 +13,8 @@ covered <- vapply(1:20, function(seed) {
 }, 0)
 report("90% intervals for h, 20 matrices: coverage", 100 * mean(covered), "%", "87 to 93")
 
-chosen <- vapply(1:50, function(seed) select_rank(simulated(seed, prior = prior)$counts, seed = seed)$best, 0)
+choose <- function(seed) select_rank(simulated(seed, prior = prior)$counts, seed = seed)$best
+chosen <- vapply(1:50, choose, 0)
 report("rank 5 found, in 50 matrices", 100 * mean(chosen == 5), "%", "at least 90")
 
 truth <- simulated(1, prior = prior)

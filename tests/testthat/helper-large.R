@@ -3,7 +3,8 @@ short_fit <- function(x, method, ..., device = "cpu", cluster = NULL, restarts =
   control <- exactly(20, start_sweeps = 5, chains = chains, warmup = 2, draws = 3, thin = 1, ...)
   quietly(bnmf(
     x, 5, method,
-    restarts = restarts, seed = 1, device = device, threads = 1, cluster = cluster, control = control
+    restarts = restarts, seed = 1, device = device, threads = 1, cluster = cluster,
+    control = control
   ))
 }
 

@@ -1,7 +1,8 @@
 # The point fits in plain R: dense, in double, and straight from the formulas. Margins are
 # list(n, m), and a prior is list(w, h, shape, rate) with full-length vectors.
 
-twin_prior <- function(x, rank, w = 0.1, h = 0.25, shape = 1, rate = shape / mean(colSums(x, na.rm = TRUE))) {
+twin_prior <- function(x, rank, w = 0.1, h = 0.25, shape = 1,
+                       rate = shape / mean(colSums(x, na.rm = TRUE))) {
   list(w = rep_len(w, nrow(x)), h = rep_len(h, rank), shape = shape, rate = rate)
 }
 
@@ -118,7 +119,9 @@ expect_twin <- function(fit, twin, prior, tolerance = 2e-4) {
   by_weight <- order(-replace(colSums(twin$n), twin_known(prior), Inf))
   if (fit$method == "em") prior$w <- prior$h <- 0
   info <- sprintf("(%s, rank %d, sweep %d)", fit$method, ncol(fit$w), nrow(fit$trace))
-  expect_close(fit$w, with_fixed(proportions(twin$n + prior$w, 2), prior)[, by_weight], tolerance, info)
+  expect_close(
+    fit$w, with_fixed(proportions(twin$n + prior$w, 2), prior)[, by_weight], tolerance, info
+  )
   expect_close(fit$h, proportions(twin$m + prior$h, 2)[by_weight, ], tolerance, info)
   expect_close(fit$trace$moved, twin$trace$moved, tolerance, info)
   testthat::expect_identical(fit$trace$discarded, twin$trace$discarded)

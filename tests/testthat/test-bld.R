@@ -25,14 +25,18 @@ test_backends("the gradient methods follow their twins", {
       prior <- twin_prior(x, rank, 0.5, h)
       run <- function(method, ...) {
         control <- exactly(4, ...)
-        bld(x, rank, method, bnmf_prior(0.5, h), 1, control, whole = FALSE, seed = 3, device = device)
+        bld(
+          x, rank, method, bnmf_prior(0.5, h), 1, control, whole = FALSE, seed = 3, device = device
+        )
       }
       for (method in c("mult", "add")) {
         twin <- twin_gradient_steps(x, prior, method, 4, 3)
         expect_shares(run(method), twin, x, 2e-4)
         expect_shares(run(method, exact_digamma = TRUE), twin, x, 5e-5)
       }
-      expect_shares(run("add", add_rate = 0.1), twin_gradient_steps(x, prior, "add", 4, 3, 0.1), x, 2e-4)
+      expect_shares(
+        run("add", add_rate = 0.1), twin_gradient_steps(x, prior, "add", 4, 3, 0.1), x, 2e-4
+      )
       expect_shares(run("appr"), twin_factored_steps(x, prior, 4, 3), x, 5e-4)
     }
   }
@@ -49,7 +53,10 @@ test_backends("ascent follows its twin, and its whole sweeps never lower log p(S
     }
     run <- function(whole) {
       control <- exactly(3, start_sweeps = 2, momentum = FALSE, polish = FALSE)
-      bld(x, rank, "ascent", bnmf_prior(0.5, 0.5), 1, control, whole = whole, seed = 3, device = device)
+      bld(
+        x, rank, "ascent", bnmf_prior(0.5, 0.5), 1, control, whole = whole, seed = 3,
+        device = device
+      )
     }
     expect_shares(run(FALSE), twin_ascent_step(margins, cells, prior, twin_relax), x, 2e-4)
 
@@ -102,7 +109,9 @@ test_that("no single token can gain by moving after icm, or after ascent's polis
       s[rbind(from)] <- s[rbind(from)] - 1
       twin_log_joint(replace(s, to, s[to] + 1), prior)
     }
-    values <- apply(which(s > 0, arr.ind = TRUE), 1, function(from) vapply(1:3, moved, 0, from = from))
+    values <- apply(
+      which(s > 0, arr.ind = TRUE), 1, function(from) vapply(1:3, moved, 0, from = from)
+    )
     expect_lte(max(values), fit$log_joint + 1e-9)
   }
   expect_gte(bld(x, 3, "icm", seed = 2)$log_joint, bld(x, 3, "greedy", seed = 2)$log_joint)

@@ -25,7 +25,9 @@ test_that("a process killed at random moments resumes to the identical fit", {
   withr::local_seed(1)
   path <- withr::local_tempfile()
   fit <- function(...) {
-    suppressMessages(bnmf(austen$counts, 6, "vb", seed = 1, threads = 1, control = exactly(300, ...)))
+    suppressMessages(
+      bnmf(austen$counts, 6, "vb", seed = 1, threads = 1, control = exactly(300, ...))
+    )
   }
   for (kill in 1:8) {
     child <- parallel::mcparallel(fit(checkpoint = path, checkpoint_seconds = 0))

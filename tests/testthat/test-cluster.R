@@ -18,7 +18,9 @@ test_backends("two workers give the fit of one process", backends = devices, {
 test_that("workers may differ in their instruction sets, and outnumber the blocks", {
   parallel::clusterCall(cluster[1], Sys.setenv, BNMF_ISA = "baseline")
   withr::defer(parallel::clusterCall(cluster, Sys.unsetenv, "BNMF_ISA"))
-  wide <- function(...) bnmf(shards, 11, "vb", seed = 1, control = exactly(9, start_sweeps = 2), ...)
+  wide <- function(...) {
+    bnmf(shards, 11, "vb", seed = 1, control = exactly(9, start_sweeps = 2), ...)
+  }
   expect_same_fit(wide(cluster = cluster), wide())
   one <- write_shards(x, withr::local_tempdir())
   expect_same_fit(short_fit(one, "em", cluster = cluster), short_fit(x, "em"))
@@ -26,8 +28,12 @@ test_that("workers may differ in their instruction sets, and outnumber the block
 
 test_that("restarts, chains and folds are spread over the workers", {
   gaps <- replace(x, 1:9, NA)
-  expect_identical(short_fit(gaps, "vb", restarts = 5, cluster = cluster), short_fit(gaps, "vb", restarts = 5))
-  expect_identical(short_fit(x, "gibbs", chains = 3, cluster = cluster), short_fit(x, "gibbs", chains = 3))
+  expect_identical(
+    short_fit(gaps, "vb", restarts = 5, cluster = cluster), short_fit(gaps, "vb", restarts = 5)
+  )
+  expect_identical(
+    short_fit(x, "gibbs", chains = 3, cluster = cluster), short_fit(x, "gibbs", chains = 3)
+  )
   choose <- function(counts, ...) {
     select_rank(counts, 2:4, 3, seed = 1, device = "cpu", threads = 1, control = exactly(15), ...)
   }

@@ -67,7 +67,9 @@ test_that("the method follows the size, and the samplers agree where both hold",
   expect_lt(log_evidence(x, 2, method = "elbo", seed = 1)$value, ais$value)
   expect_identical(log_evidence(x * 5, 2, effort = 0.1, seed = 1)$method, "ais")
   expect_identical(log_evidence(x * 100, 2, effort = 0.1, seed = 1)$method, "elbo")
-  expect_warning(log_evidence(x * 3, 2, method = "smc", effort = 0.1), class = "bnmf_warning_evidence")
+  expect_warning(
+    log_evidence(x * 3, 2, method = "smc", effort = 0.1), class = "bnmf_warning_evidence"
+  )
 })
 
 test_that("what cannot work is refused, with a method that can", {

@@ -20,7 +20,9 @@ test_backends("shares are multinomial in every shape of kernel", {
     for (count in c(1, 7, 500, 1e9)) {
       x <- matrix(count, 300, 1)
       margins <- list(n = matrix(1e14 / 300, 300, rank), m = cbind(1e18 * p))
-      n <- raw_chains(x, twin_prior(x, rank), margins, 1, 1, device, seed = rank)$means[[1]]$features
+      n <- raw_chains(
+        x, twin_prior(x, rank), margins, 1, 1, device, seed = rank
+      )$means[[1]]$features
       expect_close(rowSums(n) / count, rep(1, 300), 1e-6)
       pearson <- sum(sweep(sweep(n, 2, count * p)^2, 2, count * p, `/`)) / (300 * (rank - 1))
       expect_close(pearson, 1, 0.25)
@@ -38,7 +40,9 @@ test_backends("W, H and L are drawn from their conditionals, at every shape", {
     cuts <- unique(c(0, pmin(pmax(stats::qbeta(1:19 / 20, shape, 2 * shape), 1e-6), 1 - 1e-6), 1))
     found <- table(cut(draws$h[1, , 1], cuts, include.lowest = TRUE))
     expect_frequencies(found, diff(stats::pbeta(cuts, shape, 2 * shape)))
-    expect_frequencies(tabulate(ceiling(20 * stats::pgamma(draws$size, prior$shape, 4)), 20), rep(0.05, 20))
+    expect_frequencies(
+      tabulate(ceiling(20 * stats::pgamma(draws$size, prior$shape, 4)), 20), rep(0.05, 20)
+    )
   }
   x <- matrix(1, 3, 1)
   margins <- list(n = matrix(c(0, 1, 4), 3, 1000), m = matrix(1, 1000, 1))

@@ -2,7 +2,7 @@ truth <- planted(60, 40, 4, size = 800)
 x <- truth$x
 catalogue <- structure(truth$w, dimnames = list(rownames(x), c("a", "b", "c", "d")))
 
-test_backends("known components stay fixed and first, and the rest are learned", backends = devices, {
+test_backends("known components stay fixed, and the rest are learned", backends = devices, {
   for (method in c(point_methods, "gibbs")) {
     run <- function(...) {
       quietly(bnmf(x, ..., method = method, seed = 1, device = device, control = short_chains()))
@@ -35,7 +35,9 @@ test_backends("counts that no component explains give finite results", backends 
   for (method in c(point_methods, "gibbs")) {
     expect_message(
       fit <- quietly(
-        bnmf(x, known = catalogue, method = method, device = device, seed = 1, control = short_chains())
+        bnmf(
+          x, known = catalogue, method = method, device = device, seed = 1, control = short_chains()
+        )
       ),
       paste0("No known component can explain.*", names(top))
     )

@@ -15,11 +15,15 @@ test_that("at rank one, the score and its error are those of dealing the tokens 
   counts <- x[, 1:30]
   deal <- function() {
     folds <- vapply(rowSums(counts), stats::rmultinom, numeric(5), n = 1, prob = rep(1, 5))
-    sums <- apply(folds, 1, function(test) sum(test * log(proportions(rowSums(counts) - test + 0.1))))
+    sums <- apply(
+      folds, 1, function(test) sum(test * log(proportions(rowSums(counts) - test + 0.1)))
+    )
     c(sum(sums) / sum(counts), stats::sd(sums / rowSums(folds)) / sqrt(5))
   }
   theirs <- withr::with_seed(1, replicate(200, deal()))
-  ours <- vapply(1:30, function(seed) unlist(select_rank(counts, 1, seed = seed)$scores[-1]), c(0, 0))
+  ours <- vapply(
+    1:30, function(seed) unlist(select_rank(counts, 1, seed = seed)$scores[-1]), c(0, 0)
+  )
   expect_close(mean(ours[1, ]), mean(theirs[1, ]), stats::sd(theirs[1, ]))
   expect_equal(mean(ours[2, ]), mean(theirs[2, ]), tolerance = 0.2)
 })
@@ -63,7 +67,9 @@ test_that("what cannot be cross-validated is refused", {
 })
 
 test_backends("the spectral start is ahead of a random one", backends = devices, {
-  early <- function(start) bnmf(x, 5, start = start, seed = 1, device = device, control = exactly(4))
+  early <- function(start) {
+    bnmf(x, 5, start = start, seed = 1, device = device, control = exactly(4))
+  }
   expect_gt(early("spectral")$log_lik, early("random")$log_lik + 100)
   for (method in point_methods) {
     fit <- bnmf(x, 5, method, start = "spectral", seed = 1, device = device)

@@ -73,7 +73,9 @@ test_backends("shards give the fit of the matrix, held or streamed", backends = 
 test_backends("predict() and select_rank() take shards", backends = devices, {
   fit <- bnmf(x, 3, seed = 1)
   expect_identical(predict(fit, shards), predict(fit, x))
-  choose <- function(counts) select_rank(counts, 2:3, 3, seed = 1, device = device, control = exactly(20))
+  choose <- function(counts) {
+    select_rank(counts, 2:3, 3, seed = 1, device = device, control = exactly(20))
+  }
   expect_equal(choose(shards)$scores, choose(x)$scores, tolerance = 1e-5)
   small <- write_shards(planted(size = 200)$x, withr::local_tempdir(), block_size = 400)
   expect_message(bnmf(small, seed = 1, device = device), "Chose rank 3")
@@ -86,7 +88,9 @@ test_that("a missing, truncated, damaged or mismatched shard is named", {
     opened <- count_shards(copy)
     path <- opened$blocks$path[3]
     change(path, readBin(path, "raw", 1e6))
-    expect_refusal(bnmf(opened, 2, control = exactly(1)), "shard", paste("block-000003.bin", pattern))
+    expect_refusal(
+      bnmf(opened, 2, control = exactly(1)), "shard", paste("block-000003.bin", pattern)
+    )
     expect_refusal(as_counts(count_shards(copy)), "shard", paste("block-000003.bin", pattern))
   }
   flip <- function(at) function(path, bytes) writeBin(replace(bytes, at, !bytes[at]), path)
