@@ -56,7 +56,7 @@ check_dots_empty <- function(...) {
   unnamed <- is.na(given) || !nzchar(given)
   abort(
     "argument",
-    if (unnamed) "There are too many unnamed arguments." else "There is no argument {.arg {given}}.",
+    if (unnamed) "Too many arguments lack names." else "There is no argument {.arg {given}}.",
     sprintf("The arguments are: %s.", known)
   )
 }

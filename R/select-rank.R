@@ -44,9 +44,7 @@ choose_rank <- function(job, device) {
   selection <- run_selection(job, NULL, 5, device)
   inform(
     "Chose rank {selection$best} by cross-validation.",
-    if (selection$smallest < selection$best) {
-      "Rank {selection$smallest} is within a standard error.",
-    }
+    if (selection$smallest < selection$best) "Rank {selection$smallest} is nearly as good.",
     "The scores are in {.code fit$selection}."
   )
   selection

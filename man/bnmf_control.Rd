@@ -50,8 +50,8 @@ kept. The estimates always use every draw.}
 rest is read again in every sweep. \code{NULL} means half the free memory, shared among the workers
 of a host, or what fits on the GPU.}
 
-\item{checkpoint}{A file in which \code{\link[=bnmf]{bnmf()}} saves its progress. If the file is there, the same call
-resumes from it, with any threads, device or cluster; with the same ones the result is
+\item{checkpoint}{A file in which \code{\link[=bnmf]{bnmf()}} saves its progress. If the file is there, the same
+call resumes from it, with any threads, device or cluster; with the same ones the result is
 identical to that of an unbroken run. A call with other data or settings is refused. The file
 stays when the fit ends, so the same call then returns at once.}
 

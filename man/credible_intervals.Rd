@@ -59,8 +59,9 @@ takes the cores that this process may use.}
 }
 \description{
 \code{credible_intervals()} gives equal-tailed posterior intervals from a fit with
-\code{method = "gibbs"}. An interval for a proportion never reaches zero, so to ask whether a component
-is there at all use \code{presence()}: the posterior probability that its proportion exceeds \code{above}.
+\code{method = "gibbs"}. An interval for a proportion never reaches zero, so to ask whether a
+component is there at all use \code{presence()}: the posterior probability that its proportion exceeds
+\code{above}.
 }
 \details{
 New samples are sampled under each stored draw of \code{w} in turn, on the CPU. Their intervals so
@@ -70,12 +71,13 @@ include the uncertainty in the components, but do not change them.
 
 \itemize{
 \item \code{draws}: arrays \code{h} and \code{w} (without the known components) and a matrix \code{size}, whose last
-dimension is the draws of one chain after another; the number of \code{chains}; and \code{paired}, the draw
-of \code{h} that goes with each of \code{w}. \code{draw_memory} in \code{\link[=bnmf_control]{bnmf_control()}} limits how many there are.
-\code{posterior::as_draws(fit, what = "h")} converts them.
+dimension is the draws of one chain after another; the number of \code{chains}; and \code{paired}, the
+draw of \code{h} that goes with each of \code{w}. \code{draw_memory} in \code{\link[=bnmf_control]{bnmf_control()}} limits how many there
+are. \code{posterior::as_draws(fit, what = "h")} converts them.
 \item \code{diagnostics}: \code{rhat} and \code{ess} for each component; see \code{\link[=summary.bnmf_fit]{summary.bnmf_fit()}}.
 \item \code{dispersion}: the \code{ratio} of the squared residuals to their expected sum under Poisson noise,
-and its posterior predictive \code{p_value}. Intervals are too narrow by about the root of the ratio.
+and its posterior predictive \code{p_value}. Intervals are too narrow by about the root of the
+ratio.
 }
 }
 

@@ -46,8 +46,8 @@ generator alone. The same seed, device and number of threads give identical resu
 \item{threads}{The most threads to use. \code{NULL} reads the option \code{bnmf.threads}, and otherwise
 takes the cores that this process may use.}
 
-\item{cluster}{From \code{\link[parallel:makeCluster]{parallel::makeCluster()}}. Its workers divide the folds of a matrix in memory,
-and the blocks of shards.}
+\item{cluster}{From \code{\link[parallel:makeCluster]{parallel::makeCluster()}}. Its workers divide the folds of a matrix in
+memory, and the blocks of shards.}
 
 \item{control}{From \code{\link[=bnmf_control]{bnmf_control()}}.}
 }

@@ -18,18 +18,18 @@ write_shards(
 count_shards(paths, dir = tempfile("shards"), ..., threads = NULL)
 }
 \arguments{
-\item{x}{Counts, as for \code{\link[=bnmf]{bnmf()}}. A \code{DelayedMatrix}, such as HDF5Array's view of a 10x \code{.h5} or an
-\code{.h5ad} file, is read block by block.}
+\item{x}{Counts, as for \code{\link[=bnmf]{bnmf()}}. A \code{DelayedMatrix}, such as HDF5Array's view of a 10x \code{.h5} or
+an \code{.h5ad} file, is read block by block.}
 
-\item{dir}{For \code{write_shards()}, the folder, which is made if need be. For \code{count_shards()}, where
-to put what has to be converted: name a shared folder if other machines are to read it.}
+\item{dir}{For \code{write_shards()}, the folder, which is made if need be. For \code{count_shards()},
+where to put what has to be converted: name a shared folder if other machines are to read it.}
 
 \item{append}{Add the samples to the shards that are already there?}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{block_size}{About how many non-zeros go in a block. Streaming holds two blocks in memory, at
-12 bytes a non-zero.}
+\item{block_size}{About how many non-zeros go in a block. Streaming holds two blocks in memory,
+at 12 bytes a non-zero.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}

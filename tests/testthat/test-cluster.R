@@ -44,7 +44,7 @@ test_that("restarts, chains and folds are spread over the workers", {
 })
 
 test_that("a worker's error reaches the caller, and leaves the cluster usable", {
-  damaged <- write_shards(x, withr::local_tempdir(), block_size = 6000)
+  damaged <- write_shards(x, withr::local_tempdir(), block_size = 2000)
   path <- rev(damaged$blocks$path)[1]
   bytes <- readBin(path, "raw", 1e6)
   writeBin(replace(bytes, 900, !bytes[900]), path)
@@ -75,8 +75,8 @@ test_that("an MPI cluster works", {
     control <- bnmf::bnmf_control(20, 0)
     shards <- bnmf::count_shards(.(dirname(shards$blocks$path[1])))
     saveRDS(bnmf::bnmf(shards, 5, seed = 1, cluster = cluster, control = control), .(paths[2]))
-    parallel::stopCluster(cluster)
-    Rmpi::mpi.quit()
+    # stopCluster() hangs under Open MPI 4.
+    Rmpi::mpi.abort(0)
   })
   writeLines(deparse(script), paths[1])
   withr::local_envvar(
