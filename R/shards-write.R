@@ -42,7 +42,9 @@ block_data <- function(x, threads, samples_in = "columns") {
 cut_blocks <- function(x, size, samples_in, threads, use) {
   cut <- function(x, samples_in = "columns") {
     x <- block_data(x, threads, samples_in)$x
+    # Workers get whole blocks, so a few must divide evenly.
     parts <- ceiling(length(x@x) / size)
+    if (parts < 64) parts <- 2^ceiling(log2(parts))
     block <- if (parts > 1) x@p[-(ncol(x) + 1)] %/% ceiling(length(x@x) / parts) else 0
     for (samples in split(seq_len(ncol(x)), block)) use(sample_range(x, samples))
   }

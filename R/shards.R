@@ -16,7 +16,7 @@ shards_format_version <- 1L
 #' @param dir For `write_shards()`, the folder, which is made if need be. For `count_shards()`,
 #'   where to put what has to be converted: name a shared folder if other machines are to read it.
 #' @param append Add the samples to the shards that are already there?
-#' @param block_size About how many non-zeros go in a block. Streaming holds two blocks in memory,
+#' @param block_size About the most non-zeros in a block. Streaming holds two blocks in memory,
 #'   at 12 bytes a non-zero.
 #' @param paths Folders of shards, `.rds` files that hold counts, or whatever [read_counts()] reads,
 #'   all with the same features. Their samples go side by side. Or a `DelayedMatrix`.

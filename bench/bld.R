@@ -1,4 +1,4 @@
-# Each method's log p(S) and time on one CPU thread. The argument "pbmc" adds that matrix.
+# Each method's log p(S) and time on one CPU thread. Methods given as arguments also run on pbmc.
 source("bench/common.R")
 
 prior <- function(w, h) bnmf_prior(w, h, shape = 1, rate = 0.01)
@@ -11,10 +11,11 @@ for (case in list(list(1, 1, "at least -17,000"), list(0.25, 0.5, "at least -16,
   report(label, median(values), "nats", case[[3]])
 }
 
-cases <- list(austen = list(austen$counts, 6))
-if ("pbmc" %in% commandArgs(TRUE)) cases$pbmc <- list(real_counts("pbmc"), 10)
+asked <- commandArgs(TRUE)
+cases <- if (length(asked) > 0) list(pbmc = list(real_counts("pbmc"), 10))
+cases <- c(list(austen = list(austen$counts, 6)), cases)
 for (name in names(cases)) {
-  for (method in eval(formals(bld)$method)) {
+  for (method in if (length(asked) > 0) asked else eval(formals(bld)$method)) {
     time <- system.time(fit <- bld(
       cases[[name]][[1]], cases[[name]][[2]], method, prior(1, 1),
       seed = 1, device = "cpu", threads = 1

@@ -25,10 +25,7 @@ if ("gpu" %in% commandArgs(TRUE)) {
 for (count in c(1, 10)) {
   x <- copies(count)
   peak <- peak_bytes(function() fit(x, 1, block_memory = 1e8, threads = 2))
-  label <- sprintf(
-    "zipf %d times, budget 100 MB: peak memory (the factors: %.0f MB)", count,
-    44 * 32 * sum(dim(x)) / 1e6
-  )
+  label <- sprintf("zipf %d times, budget 100 MB: peak memory", count)
   report(label, peak / 1e6, "MB")
 }
 

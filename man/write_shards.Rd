@@ -28,7 +28,7 @@ where to put what has to be converted: name a shared folder if other machines ar
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{block_size}{About how many non-zeros go in a block. Streaming holds two blocks in memory,
+\item{block_size}{About the most non-zeros in a block. Streaming holds two blocks in memory,
 at 12 bytes a non-zero.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same

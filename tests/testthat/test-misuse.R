@@ -1,0 +1,54 @@
+# Every export, called with one wrong argument at a time, must give a classed error or a result.
+x <- planted(12, 10)$x
+fit <- bnmf(x, 2, seed = 1)
+sampled <- quietly(bnmf(x, 2, "gibbs", seed = 1, control = short_chains()))
+label <- gl(2, 5)
+corrupt <- methods::as(x, "dgCMatrix")
+corrupt@i[1] <- 99L
+
+wrong <- list(
+  NULL, NA, NA_character_, NaN, -1, 0, 2.5, Inf, "", "{text}", c(1, 2), character(), TRUE, 1i,
+  list(), list(1, "a"), factor("a"), sum, globalenv(), matrix("a"), matrix(0, 0, 0), array(1, 1:3),
+  data.frame(), corrupt, replace(fit, "w", list(1)), structure(1, class = "bnmf_fit"),
+  structure(list(), class = "bnmf_prior"), structure(list(), class = "bnmf_shards")
+)
+
+calls <- list(
+  bnmf = list(x = x, rank = 2), bnmf_prior = list(), bnmf_control = list(),
+  predict = list(object = fit, newdata = x), fitted = list(object = fit),
+  residuals = list(object = fit, x = x), top_features = list(fit = fit), tidy = list(x = fit),
+  credible_intervals = list(fit = sampled), presence = list(fit = sampled),
+  select_rank = list(x = x, ranks = 2), split_counts = list(x = x),
+  log_score = list(fit = fit, x = x), bld = list(x = x, rank = 2, restarts = 1),
+  log_joint = list(s = list(x, x)), log_evidence = list(x = diag(2), rank = 2),
+  as_counts = list(x = x), nmf_beta = list(x = x, rank = 2), count_spectrum = list(x = x, n = 2),
+  tridiag_eigen = list(d = 1:3, e = 1:2), kernel_matrix = list(x = x),
+  kernel_svm = list(x = x, y = label), bnmf_supervised = list(x = x, y = label, rank = 2),
+  rng = list(), rng_uniform = list(generator = rng(), n = 2),
+  rng_poisson = list(generator = rng(), n = 2, 1), simulate = list(object = fit),
+  simulate_counts = list(n_features = 5, n_samples = 4, rank = 2),
+  write_shards = list(x = x, dir = quote(tempfile())), count_shards = list(), read_counts = list()
+)
+
+for (name in names(calls)) {
+  test_that(sprintf("%s() survives wrong arguments", name), {
+    skip_on_cran()
+    withr::local_dir(withr::local_tempdir())
+    withr::local_seed(1)
+    target <- get0(paste0(name, ".bnmf_fit"), ifnotfound = get(name))
+    unclassed <- character()
+    for (argument in setdiff(names(formals(target)), "...")) {
+      for (value in wrong) {
+        arguments <- replace(calls[[name]], argument, list(value))
+        tryCatch(
+          suppressMessages(suppressWarnings(do.call(target, arguments), "bnmf_warning")),
+          bnmf_error = identity,
+          condition = function(e) {
+            unclassed <<- c(unclassed, paste(argument, "=", describe(value), conditionMessage(e)))
+          }
+        )
+      }
+    }
+    expect_identical(unclassed, character())
+  })
+}
