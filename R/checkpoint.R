@@ -44,9 +44,9 @@ read_checkpoint <- function(path) {
 
 progress_checksum <- function(progress) do.call(checksum, leaves(progress))
 
-leaves <- function(x) if (is.list(x)) do.call(
-  c, c(list(list()), lapply(unname(x), leaves))
-) else list(x)
+leaves <- function(x) {
+  if (is.list(x)) do.call(c, c(list(list()), lapply(unname(x), leaves))) else list(x)
+}
 
 # A fit's progress, which save() writes if there is a path. `done` holds each task's finished runs,
 # merged; `runs` counts them; and `snapshot` is of the run under way.

@@ -1,4 +1,5 @@
 # The time of a whole call that reaches each peer's held-out score, on one thread each.
+# An argument names one peer.
 source("bench/common.R")
 
 on_one_thread <- function(...) bnmf(..., device = "cpu", threads = 1)
@@ -16,10 +17,11 @@ time_to_score <- function(parts, rank, score, seed, start = NULL) {
 
 targets <- c(pbmc = "at least 30", news = "at least 15")
 iterations <- c(topicmodels = 100, text2vec = 100)
+peers <- if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE) else names(iterations)
 for (name in names(ranks)) {
   parts <- yardstick$thin(real_counts(name))
   rank <- ranks[[name]]
-  for (peer in names(iterations)) {
+  for (peer in peers) {
     theirs <- run_peer(peer, parts$train, rank, iterations[[peer]])
     score <- yardstick$heldout_score(theirs$w, theirs$h, parts$test)
     time <- function(start) {

@@ -19,7 +19,7 @@ class CpuBackend final : public Backend {
 
   int members_for(const Problem& problem, Needs needs, int wanted) override {
     const Counts& counts = problem.counts;
-    const int stride = stride_for(problem.rank);
+    const int stride = stride_for(problem.rank, needs);
     const int threads = threads_for(problem);
     const double spilled = std::min(non_zeros(problem) / 256, 1.0 * threads * counts.features);
     const double bytes = state_bytes(problem, stride, needs) + 8 * spilled * stride +

@@ -1,6 +1,6 @@
 // The multinomial draws of a Gibbs sweep on the CPU. A token takes the component at which the
-// running sum of the weights passes a uniform draw. Cells are served in rounds of one token each,
-// since a loop over each cell's tokens would end unpredictably.
+// running sum of the weights passes a uniform draw. Each step goes over all the tokens of a batch,
+// so that no token waits for another, and no branch depends on a small count.
 #pragma once
 
 #include "core/problem.h"
@@ -34,15 +34,17 @@ class ShareDrawer {
         sample_(state.samples.weights + line_offset(state.stride, sample)),
         scatter_(scatter) {
     std::memset(margin_, 0, stride() * sizeof(double));
+    for (std::int64_t* counts : singles_) std::memset(counts, 0, stride() * sizeof(std::int64_t));
   }
 
   // The non-zeros `begin` to `end`, at most kBatch of them.
   BNMF_INLINE void draw(const Counts& counts, int begin, int end) {
     const double most = most_single_tokens(state_.rank);
-    int waiting = 0;
+    int requests = 0;
     for (int at = begin; at < end; ++at) {
       const std::size_t line = line_offset(stride(), counts.feature[at]);
       const int ahead = counts.non_zeros - at > kBatch ? at + kBatch : at;
+#pragma GCC unroll 4
       for (int k = 0; k < Chunks * kWidth; k += 16) {
         __builtin_prefetch(scatter_ + line + k);
         __builtin_prefetch(state_.features.weights + line_offset(stride(), counts.feature[ahead]) +
@@ -54,28 +56,47 @@ class ShareDrawer {
       }
       const int t = at - begin;
       accumulate(t, line);
-      left_[t] = static_cast<int>(counts.value[at]);
-      queue_[waiting] = t;
-      waiting += left_[t] > 0 ? 1 : 0;
+      int left = static_cast<int>(counts.value[at]);
+      std::uint64_t counter = state_.first_cell + at;
+      do {
+        counters_[requests] = counter;
+        owners_[requests++] = {t, left < 4 ? left : 4};
+        counter += std::uint64_t{1} << 40;
+        left -= 4;
+      } while (left > 0);
     }
-    for (int token = 0; waiting > 0; ++token) {
-      if (token % 4 == 0) draw_uniforms(begin, waiting, token / 4);
-      waiting = serve(waiting, uniforms_[token % 4]);
-    }
+    place(draw_tokens(requests));
   }
 
   BNMF_INLINE void store_margin(float* out) const {
-    for (int k = 0; k < stride(); k += Doubles::kWidth) Doubles::load(margin_ + k).store(out + k);
+    for (int k = 0; k < stride(); ++k) {
+      out[k] =
+          static_cast<float>(margin_[k] + static_cast<double>(singles_[0][k] + singles_[1][k]));
+    }
   }
 
  private:
   static constexpr int kCapacity = Chunks > 0 ? Chunks* kWidth : kMaxRank;
 
+  // most_single_tokens() is never above 128.
+  static constexpr int kMostRequests = kBatch * 128 / 4 + Doubles::kWidth;
+
+  struct Owner {
+    int cell;
+    int tokens;
+  };
+  struct Token {
+    int cell;
+    std::uint32_t draw;  // its random word, and then its component
+  };
+
   BNMF_INLINE int stride() const { return Chunks > 0 ? kCapacity : state_.stride; }
 
   BNMF_INLINE void accumulate(int t, std::size_t line) {
     Floats total = 0.0F;
-    for (int k = 0; k < stride(); k += kWidth) {
+    const int length = stride();
+#pragma GCC unroll 4
+    for (int k = 0; k < length; k += kWidth) {
       const Floats weights =
           Floats::load(state_.features.weights + line + k) * Floats::load(sample_ + k);
       const Floats sums = running_sum(weights) + total;
@@ -85,43 +106,47 @@ class ShareDrawer {
     line_[t] = line;
   }
 
-  BNMF_INLINE void draw_uniforms(int begin, int waiting, int block) {
-    for (int first = 0; first < waiting; first += Doubles::kWidth) {
-      const auto cells = reinterpret_cast<Words::Vector>(
-          Pack<std::int64_t>::load(queue_ + first).v + (state_.first_cell + begin));
-      const auto words =
-          philox(seed_, stream_, Words(cells & 0xFFFFFFFF), Words(cells >> 32) ^ Words(block << 8));
-      for (int w = 0; w < 4; ++w) {
-        const Doubles uniform = open_uniform(words.word[w]);
-        if (block == 0 && waiting == kBatch) {
-          uniform.store(uniforms_[w] + first);
-          continue;
-        }
-        for (int l = 0; l < Doubles::kWidth && first + l < waiting; ++l) {
-          uniforms_[w][queue_[first + l]] = static_cast<float>(uniform.v[l]);
-        }
-      }
+  // Each request is for one Philox block, which serves up to four tokens. Returns how many it
+  // lists.
+  BNMF_INLINE int draw_tokens(int requests) {
+    std::memset(counters_ + requests, 0, sizeof(Words));
+    int count = 0;
+    for (int first = 0; first < requests; first += Doubles::kWidth) {
+      Words::Vector counters;
+      std::memcpy(&counters, counters_ + first, sizeof(counters));
+      const auto block =
+          philox(seed_, stream_, Words(counters & 0xFFFFFFFF), Words(counters >> 32));
+      std::memcpy(words_ + 4 * first, &block, sizeof(block));
     }
+    for (int r = 0; r < requests; ++r) {
+      const std::uint64_t* words =
+          words_ + 4 * (r & -Doubles::kWidth) + (r & (Doubles::kWidth - 1));
+#pragma GCC unroll 4
+      for (int w = 0; w < 4; ++w)
+        tokens_[count + w] = {owners_[r].cell,
+                              static_cast<std::uint32_t>(words[w * Doubles::kWidth])};
+      count += owners_[r].tokens;
+    }
+    return count;
   }
 
-  // Places one token of each waiting cell, and returns how many still wait.
-  BNMF_INLINE int serve(int waiting, const float* uniforms) {
+  BNMF_INLINE void place(int count) {
     const int last = state_.rank - 1;
-    int still = 0;
-    for (int q = 0; q < waiting; ++q) {
-      const int t = queue_[q];
-      const float* sums = sums_ + t * stride();
-      const Floats point = uniforms[t] * sums[last];
+    const int length = stride();
+    for (int q = 0; q < count; ++q) {
+      Token& token = tokens_[q];
+      const float* sums = sums_ + token.cell * length;
+      const Floats point = (static_cast<float>(token.draw) + 0.5F) * 0x1p-32F * sums[last];
       int k = 0;
-      for (int c = 0; c < stride(); c += kWidth)
+#pragma GCC unroll 4
+      for (int c = 0; c < length; c += kWidth)
         k += __builtin_ctz(~lanes_below(Floats::load(sums + c), point));
-      k = k < last ? k : last;
-      scatter_[line_[t] + k] += 1;
-      margin_[k] += 1;
-      queue_[still] = t;
-      still += --left_[t] > 0 ? 1 : 0;
+      token.draw = k < last ? k : last;
     }
-    return still;
+    for (int q = 0; q < count; ++q) {
+      scatter_[line_[tokens_[q].cell] + tokens_[q].draw] += 1;
+      ++singles_[q & 1][tokens_[q].draw];
+    }
   }
 
   __attribute__((noinline)) void draw_large(int at, double count, std::size_t line) {
@@ -140,12 +165,14 @@ class ShareDrawer {
   std::uint64_t stream_;
   const float* sample_;
   float* scatter_;
-  int queue_[kBatch] = {};
-  int left_[kBatch];
   std::size_t line_[kBatch];
-  float uniforms_[4][kBatch];
+  std::uint64_t counters_[kMostRequests];
+  Owner owners_[kMostRequests];
+  std::uint64_t words_[4 * kMostRequests];
+  Token tokens_[4 * kMostRequests];
   alignas(Floats) float sums_[kBatch * kCapacity];
-  alignas(Doubles) double margin_[kCapacity];
+  double margin_[kCapacity];            // from large counts
+  std::int64_t singles_[2][kCapacity];  // in turns, since neighbours often have the same component
 };
 
 // As share_sample(), for Multinomial.

@@ -13,6 +13,11 @@
 namespace bnmf::cpu {
 namespace {
 
+// Gamma draws gain more from wide vectors than they lose to padding.
+const Kernels& kernels_of(int rank, Needs needs) {
+  return needs.draws ? widest_kernels() : kernels_for(rank);
+}
+
 // Every worker has a fixed part of the work and its own sums, which are added in worker order. So
 // the result depends on the number of threads, but not on their timing.
 class CpuEngine final : public Engine {
@@ -20,7 +25,7 @@ class CpuEngine final : public Engine {
   CpuEngine(const Problem& problem, Needs needs, int stride, int threads, Watch& watch)
       : problem_(problem),
         blocks_(blocks_of(problem)),
-        kernels_(kernels_for(problem.rank)),
+        kernels_(kernels_of(problem.rank, needs)),
         state_(problem, stride, needs),
         pool_(threads, watch),
         scatters_(threads),
@@ -151,11 +156,12 @@ class CpuEngine final : public Engine {
 
 }  // namespace
 
-int stride_for(int rank) { return round_up(rank, kernels_for(rank).width); }
+int stride_for(int rank, Needs needs) { return round_up(rank, kernels_of(rank, needs).width); }
 
 std::unique_ptr<Engine> make_engine(const Problem& problem, Needs needs, int threads,
                                     Watch& watch) {
-  return std::make_unique<CpuEngine>(problem, needs, stride_for(problem.rank), threads, watch);
+  return std::make_unique<CpuEngine>(problem, needs, stride_for(problem.rank, needs), threads,
+                                     watch);
 }
 
 }  // namespace bnmf::cpu

@@ -9,7 +9,7 @@
 namespace bnmf::cpu {
 
 // The stride of the kernels that serve this rank.
-int stride_for(int rank);
+int stride_for(int rank, Needs needs = {});
 
 // One member, whose sweeps are spread over the threads.
 std::unique_ptr<Engine> make_engine(const Problem& problem, Needs needs, int threads, Watch& watch);

@@ -44,6 +44,7 @@ BNMF_INLINE Real log_gamma_lanes(Real shape, std::uint64_t seed, std::uint64_t s
 template <class Lanes, Axis A>
 BNMF_INLINE typename Lanes::Real draw_entries(const State& state, const Schedule& schedule,
                                               int line, int k) {
+  if (k >= state.rank) return 0.0;
   const Purpose purpose = A == Axis::kFeatures ? Purpose::kFeatureDraw : Purpose::kSampleDraw;
   const float* margin = margin_line(side_of<A>(state), state.stride, schedule.current, line);
   return log_gamma_lanes<Lanes>(
