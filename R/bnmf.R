@@ -30,7 +30,8 @@
 #'   if either side has no names.
 #' @param start `NULL` starts at random, and gives `"vb"` and `"em"` a short `"collapsed"` fit
 #'   first. `"random"` leaves that out. `"spectral"` starts from the singular vectors of
-#'   [count_spectrum()]. A fit of the same samples and rank is continued.
+#'   [count_spectrum()]. A fit of the same samples and rank is continued, with its known components
+#'   unless `known` gives others.
 #' @param restarts How many runs to make. The one with the highest log-likelihood is kept; under
 #'   `"vb"`, the one with the highest bound. A `start` applies to the first run only.
 #'   [summary()][summary.bnmf_fit] then says how stable each component is.
@@ -79,6 +80,7 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   device <- check_device(device)
   job <- new_job(prior, control, threads, cluster)
   check_start(start)
+  if (is.null(known) && is.list(start) && isTRUE(start$known > 0)) known <- known_part(start)
   selecting <- is.null(given) && is.null(known) && !is.list(start)
   data <- prepare_large(x, samples_in, job$threads, fractions_remedy(method, selecting))
   job <- with_counts(job, data, known)
@@ -141,7 +143,8 @@ fit_point <- function(job, device) {
   if (!result$converged && job$control$tol > 0) {
     warn(
       "convergence", "The fit had not converged after {job$control$max_sweeps} sweep{?s}.",
-      "Continue it with {.code start = fit}, or raise {.arg max_sweeps} in {.fn bnmf_control}."
+      "Continue it with {.code start = fit}, or raise {.arg max_sweeps} in {.fn bnmf_control}.",
+      if (!is.null(job$fingerprint)) "Either needs a new path for the checkpoint."
     )
   }
   fit <- new_fit(result, job)

@@ -124,6 +124,7 @@ match_fitted <- function(fit, x, arg = "x") {
   if (ncol(x) != ncol(fit$h) || (named && !identical(colnames(x), colnames(fit$h)))) {
     abort(
       "counts", "{.arg {arg}} must have the fit's {ncol(fit$h)} sample{?s}, in the same order.",
+      if (nrow(x) == ncol(fit$h)) 'If they are its rows, say {.code samples_in = "rows"}.',
       "Use {.fn predict} for new samples."
     )
   }

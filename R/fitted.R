@@ -25,6 +25,8 @@ fitted.bnmf_fit <- function(object, features = NULL, samples = NULL, ...) {
 #'
 #' The Poisson log-likelihood of the observed counts, at the means that [fitted()] gives. To compare
 #' ranks or methods use [log_score()] on held-out counts, since this one rises with the rank.
+#' A feature that is zero in every component, as a catalogue can make it, is given a probability of
+#' 1e-18 so that the value stays finite.
 #'
 #' @inheritParams fitted.bnmf_fit
 #' @return A `logLik`. Its degrees of freedom are the free numbers in `w`, `h` and `size`.

@@ -87,5 +87,5 @@ collect_draws <- function(result, orders, stored, fit) {
 
 # The d-th stored `w`, with the known components.
 w_draw <- function(fit, d) {
-  cbind(fit$w[, seq_len(fit$known), drop = FALSE], matrix(fit$draws$w[, , d], nrow(fit$w)))
+  cbind(known_part(fit), matrix(fit$draws$w[, , d], nrow(fit$w)))
 }

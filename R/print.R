@@ -14,7 +14,8 @@ fit_fields <- function(fit) {
     method = paste0(fit$method, if (runs > 1) paste(", best of", count(runs, "run"))),
     device = fit$device,
     sweeps = paste0(
-      big_number(nrow(fit$trace)), if (isTRUE(fit$converged)) ", converged" else ", not converged"
+      big_number(nrow(fit$trace)),
+      c(", not converged", ", converged", "")[match(fit$converged[1], c(FALSE, TRUE), 3)]
     ),
     "log p(S)" = if (!is.null(fit$log_joint)) big_number(fit$log_joint),
     dispersion = if (!is.null(fit$dispersion)) describe_dispersion(fit$dispersion)

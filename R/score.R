@@ -3,7 +3,8 @@
 #' `split_counts()` deals each token at random to a training or a test matrix of the same size.
 #' `log_score()` gives the mean log probability that a fit assigns to the feature of a token, given
 #' its sample. Higher is better. Under `"em"` it is `-Inf` if a feature occurs in `x` but did not in
-#' the fitted counts. Missing cells stay `NA` in both parts, and are left out of the score.
+#' the fitted counts, and likewise if no known component has it.
+#' Missing cells stay `NA` in both parts, and are left out of the score.
 #'
 #' @inheritParams common-arguments
 #' @param test The probability that a token is held out.

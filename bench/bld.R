@@ -9,7 +9,7 @@ for (name in names(cases)) {
   for (method in if (length(asked) > 0) asked else eval(formals(bld)$method)) {
     time <- system.time(fit <- bld(
       cases[[name]][[1]], cases[[name]][[2]], method, prior(1, 1),
-      seed = 1, device = "cpu", threads = 1
+      seed = 1, device = "cpu", threads = getOption("bnmf.threads", 1)
     ))
     label <- sprintf(
       "%s, %s: %.1f s, log p(S)", name, method, time[["user.self"]] + time[["sys.self"]]

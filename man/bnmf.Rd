@@ -38,7 +38,8 @@ if either side has no names.}
 
 \item{start}{\code{NULL} starts at random, and gives \code{"vb"} and \code{"em"} a short \code{"collapsed"} fit
 first. \code{"random"} leaves that out. \code{"spectral"} starts from the singular vectors of
-\code{\link[=count_spectrum]{count_spectrum()}}. A fit of the same samples and rank is continued.}
+\code{\link[=count_spectrum]{count_spectrum()}}. A fit of the same samples and rank is continued, with its known components
+unless \code{known} gives others.}
 
 \item{restarts}{How many runs to make. The one with the highest log-likelihood is kept; under
 \code{"vb"}, the one with the highest bound. A \code{start} applies to the first run only.

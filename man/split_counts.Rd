@@ -44,7 +44,8 @@ takes the cores that this process may use.}
 \code{split_counts()} deals each token at random to a training or a test matrix of the same size.
 \code{log_score()} gives the mean log probability that a fit assigns to the feature of a token, given
 its sample. Higher is better. Under \code{"em"} it is \code{-Inf} if a feature occurs in \code{x} but did not in
-the fitted counts. Missing cells stay \code{NA} in both parts, and are left out of the score.
+the fitted counts, and likewise if no known component has it.
+Missing cells stay \code{NA} in both parts, and are left out of the score.
 }
 \examples{
 parts <- split_counts(austen$counts, seed = 1)

@@ -54,3 +54,11 @@ test_that("a catalogue that does not match is reported", {
   expect_refusal(bnmf(x, known = cbind(catalogue, e = 0)), "argument", '"e"')
   expect_refusal(bnmf(x, known = -catalogue), "counts", "`known` has")
 })
+
+test_that("a fit that is continued keeps its known components", {
+  start <- bnmf(x, 4, known = catalogue[, 1:3], seed = 1)
+  fit <- quietly(bnmf(x, method = "gibbs", start = start, seed = 1, control = short_chains()))
+  expect_identical(fit$known, 3L)
+  expect_equal(fit$w[, 1:3], catalogue[, 1:3])
+  expect_refusal(log_score(fit, t(x)), "counts", "samples_in")
+})
