@@ -11,7 +11,7 @@ constexpr int kCursors = 1 << 24;
 
 __global__ void pack_cells(const int* feature, const double* value, int size, Cell* cells) {
   const std::size_t at = thread_number();
-  if (at < size) cells[at] = {feature[at], static_cast<float>(value[at])};
+  if (at < static_cast<std::size_t>(size)) cells[at] = {feature[at], static_cast<float>(value[at])};
 }
 
 // The transposition is a counting sort. Each block has a slab of samples and a cursor for every
@@ -35,7 +35,7 @@ __global__ void count_features(Slabs slabs) {
 
 __global__ void offset_cursors(Slabs slabs, int count, int* sizes) {
   const std::size_t feature = thread_number();
-  if (feature >= slabs.features) return;
+  if (feature >= static_cast<std::size_t>(slabs.features)) return;
   int total = 0;
   for (int slab = 0; slab < count; ++slab) {
     int& cursor = slabs.cursors[line_offset(slabs.features, slab) + feature];

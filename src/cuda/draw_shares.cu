@@ -22,8 +22,9 @@ __device__ void over_weights(const float* feature, const float* sample, int stri
 }
 
 template <class Add>
-__device__ __noinline__ void draw_large(Stream stream, float count, int rank, const float* feature,
-                                        const float* sample, Add add) {
+__device__ __attribute__((noinline)) void draw_large(Stream stream, float count, int rank,
+                                                     const float* feature, const float* sample,
+                                                     Add add) {
   share_by_binomials(
       stream, count, rank, [&](int k) { return feature[k] * sample[k]; }, add);
 }

@@ -85,7 +85,8 @@ __global__ void __launch_bounds__(kBlock)
 
 // As many as fit in a modest buffer, and finish soon enough for Ctrl-C.
 std::size_t tiles_per_launch(const Counts& targets) {
-  const double by_memory = 5e8 / (sizeof(double) * kTileQueries * targets.features);
+  const double by_memory =
+      5e8 / static_cast<double>(sizeof(double) * kTileQueries * targets.features);
   const double by_time = 1e9 / (1.0 + targets.non_zeros + targets.samples);
   return static_cast<std::size_t>(std::clamp(std::min(by_memory, by_time), 1.0, 1024.0));
 }

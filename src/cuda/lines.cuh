@@ -42,7 +42,7 @@ static __global__ void update_lines(Batch batch, Update change) {
   const State state = batch.state();
   const int quads = state.stride / 4;
   const std::size_t line = thread_number() / quads;
-  if (line >= lines_of(change, state)) return;
+  if (line >= static_cast<std::size_t>(lines_of(change, state))) return;
   update_quad(change, state, batch.schedule(), static_cast<int>(line),
               4 * static_cast<int>(thread_number() % quads));
 }
