@@ -106,10 +106,5 @@ as_assay_counts <- function(values) {
   blocks <- lapply(split(columns, columns %/% ceiling(1e7 / max(nrow(values), 1))), function(j) {
     as_counts(as.matrix(values[, j, drop = FALSE]))
   })
-  joined <- function(part) unlist(lapply(blocks, part), use.names = FALSE)
-  Matrix::sparseMatrix(
-    i = as.integer(joined(\(block) block@i)), p = cumsum(c(0, joined(\(block) diff(block@p)))),
-    x = as.double(joined(\(block) block@x)), dims = dim(values), dimnames = dimnames(values),
-    index1 = FALSE
-  )
+  bind_blocks(blocks, dim(values), dimnames(values))
 }

@@ -124,11 +124,5 @@ as_counts.bnmf_shards <- function(x, ...) {
     )
   }
   reserve_memory(30 * non_zeros(x))
-  blocks <- map_blocks(x, function(block, samples) block)
-  joined <- function(part) unlist(lapply(blocks, part), use.names = FALSE)
-  methods::new(
-    "dgCMatrix",
-    i = joined(\(block) block@i), p = c(0L, cumsum(joined(\(block) diff(block@p)))),
-    x = joined(\(block) block@x), Dim = dim(x), Dimnames = dimnames(x)
-  )
+  bind_blocks(map_blocks(x, function(block, samples) block), dim(x), dimnames(x))
 }

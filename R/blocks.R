@@ -21,6 +21,16 @@ map_blocks <- function(x, use, fold = NULL) {
 
 sum_blocks <- function(x, use, fold = NULL) Reduce(`+`, map_blocks(x, use, fold))
 
+# Blocks side by side, in one pass where cbind() would copy the earlier ones again for each.
+bind_blocks <- function(blocks, size, names) {
+  joined <- function(part) unlist(lapply(blocks, part), use.names = FALSE)
+  methods::new(
+    "dgCMatrix",
+    i = as.integer(joined(\(block) block@i)), p = cumsum(c(0L, joined(\(block) diff(block@p)))),
+    x = as.double(joined(\(block) block@x)), Dim = size, Dimnames = names %||% list(NULL, NULL)
+  )
+}
+
 # As prepare_counts(), but shards stay on disk, and a DelayedMatrix becomes shards that are removed
 # when the caller ends.
 prepare_large <- function(x, samples_in, threads, fractions = "warn", arg = "x",
