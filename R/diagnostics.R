@@ -14,7 +14,7 @@ chain_statistics <- function(draws, chains) {
   }
   within <- covariance[1, ] * n / (n - 1)
   total <- covariance[1, ] + rowSums((means - rowMeans(means))^2) / (length(starts) - 1)
-  correlation <- 1 - rep(within / total, each = n) + covariance / rep(total, each = n)
+  correlation <- 1 - by_column(within / total, n) + covariance / by_column(total, n)
   correlation[1, ] <- 1
 
   # Geyer's estimate: sums of neighbouring lags, while they stay positive and fall.
@@ -76,7 +76,7 @@ check_dispersion <- function(fit, data) {
     w <- w_draw(fit, d)
     paired <- fit$draws$paired[d]
     tokens <- matrix(
-      fit$draws$h[, , paired] * rep(fit$draws$size[, paired], each = ncol(w)), ncol(w)
+      fit$draws$h[, , paired] * by_column(fit$draws$size[, paired], ncol(w)), ncol(w)
     )
     over <- function(x, power) {
       sum_products("power_product", x, w, tokens, fit$threads, power = power)

@@ -133,7 +133,7 @@ refined_bound <- function(margins, job) {
   m <- margins$samples
   bound <- -Inf
   for (sweep in seq_len(2000)) {
-    log_w <- digamma(n[, cells$i, drop = FALSE] + rep(alpha[cells$i], each = job$rank)) -
+    log_w <- digamma(n[, cells$i, drop = FALSE] + by_column(alpha[cells$i], job$rank)) -
       digamma(sum(alpha) + rowSums(n))
     log_p <- t(log_w + digamma(job$prior$h + m[, cells$j, drop = FALSE]))
     log_p <- log_p - log_p[cbind(seq_along(cells$x), max.col(log_p, "first"))]

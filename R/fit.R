@@ -3,12 +3,6 @@ fit_format_version <- 1L
 # The prior's part in the estimates: none under maximum likelihood.
 smoothing <- function(method, prior) if (method == "em") list(w = 0, h = 0) else prior
 
-# Columns that sum to one. A column of zeros becomes uniform.
-normalise_columns <- function(values) {
-  values[, colSums(values) == 0] <- 1
-  values / rep(colSums(values), each = nrow(values))
-}
-
 component_names <- function(rank) sprintf("C%d", seq_len(rank))
 
 # The known components in their own order, and then the others by weight.
@@ -53,12 +47,12 @@ new_fit <- function(result, job) {
 # N and M, back from the estimates.
 feature_margins <- function(fit) {
   alpha <- rep_len(smoothing(fit$method, fit$prior)$w, nrow(fit$w))
-  pmax(fit$w * rep(sum(alpha) + fit$tokens, each = nrow(fit$w)) - alpha, 0)
+  pmax(fit$w * by_column(sum(alpha) + fit$tokens, nrow(fit$w)) - alpha, 0)
 }
 
 sample_margins <- function(fit) {
   beta <- rep_len(smoothing(fit$method, fit$prior)$h, nrow(fit$h))
-  pmax(fit$h * rep(sum(beta) + fit$totals, each = nrow(fit$h)) - beta, 0)
+  pmax(fit$h * by_column(sum(beta) + fit$totals, nrow(fit$h)) - beta, 0)
 }
 
 is_non_negative <- function(values, count = length(values)) {

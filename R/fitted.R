@@ -17,7 +17,7 @@ fitted.bnmf_fit <- function(object, features = NULL, samples = NULL, ...) {
   features <- resolve_index(features, rownames(object$w), nrow(object$w), "features")
   samples <- resolve_index(samples, colnames(object$h), ncol(object$h), "samples")
   reserve_memory(8 * length(features) * length(samples))
-  tokens <- object$h[, samples, drop = FALSE] * rep(object$size[samples], each = nrow(object$h))
+  tokens <- object$h[, samples, drop = FALSE] * by_column(object$size[samples], nrow(object$h))
   object$w[features, , drop = FALSE] %*% tokens
 }
 

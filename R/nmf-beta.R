@@ -118,7 +118,7 @@ run_kl_fit <- function(job) {
     stage <- run(start, bnmf_control(sweeps, 0, momentum = job$control$momentum))
     start <- list(
       features = stage$features + job$lift * rowMeans(stage$features),
-      samples = stage$samples + job$lift * rep(colMeans(stage$samples), each = job$rank)
+      samples = stage$samples + job$lift * by_column(colMeans(stage$samples), job$rank)
     )
   }
   result <- run(start, job$control)

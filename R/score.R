@@ -57,7 +57,7 @@ sum_products <- function(routine, x, w, h, threads, ...) {
 # The Poisson log-likelihood of the observed cells at a fit's estimates.
 poisson_log_lik <- function(fit, data) {
   w <- pmax(fit$w, 1e-18) # as in the sweeps
-  tokens <- fit$h * rep(fit$size, each = nrow(fit$h))
+  tokens <- fit$h * by_column(fit$size, nrow(fit$h))
   sum_products("log_product", data$x, w, tokens, fit$threads) - data$log_factorials - sum(tokens) +
     sum_products("power_product", data$missing, w, tokens, fit$threads, power = 1)
 }

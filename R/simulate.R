@@ -78,7 +78,7 @@ simulate.bnmf_fit <- function(object, nsim = 1, seed = NULL, ..., device = "auto
 # Gives `counts`, a list of `times` matrices, and the `device`. The columns of `w` sum to one.
 replicate_counts <- function(factors, times, seed, device, threads) {
   w <- factors$w
-  means <- factors$h * rep(factors$size, each = ncol(w))
+  means <- factors$h * by_column(factors$size, ncol(w))
   if (!isTRUE(sum(factors$size) <= max_tokens)) {
     abort(
       "argument", "The counts would sum to about {format(sum(factors$size))}; the limit is 1e15.",

@@ -82,13 +82,13 @@ singular_pairs <- function(near, far) {
   }
   null <- values < 1e-6 * values[1]
   signs <- ifelse(colSums(near * near * near) < 0, -1, 1)
-  far <- far * rep(signs / values, each = nrow(far))
+  far <- far * by_column(signs / values, nrow(far))
   if (any(null)) {
     # Any vectors orthogonal to the others will do.
     units <- diag(1, nrow(far), ncol(far))[, null, drop = FALSE]
     far[, null] <- qr.qy(qr(far[, !null, drop = FALSE]), units)
   }
-  list(values = values * !null, near = near * rep(signs, each = nrow(near)), far = far)
+  list(values = values * !null, near = near * by_column(signs, nrow(near)), far = far)
 }
 
 # With one component, a scaled count has the variance a[i] b[j] / tokens, where a and b are each

@@ -6,7 +6,7 @@ departures <- function(margins, overall) {
   away <- (normalise_columns(margins[seen, , drop = FALSE]) - overall) / sqrt(overall)
   # The last row makes components that do not depart at all alike.
   away <- rbind(away, 1e-4)
-  away / rep(sqrt(colSums(away^2)), each = nrow(away))
+  away / by_column(sqrt(colSums(away^2)), nrow(away))
 }
 
 # For each column of `reference`, its `match` among those of `other` and their `similarity`. Only

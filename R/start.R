@@ -43,7 +43,7 @@ spectral_margins <- function(job, device) {
   generator <- rng(seed = abs(job$seed))
 
   margins <- function(vectors, totals) {
-    parts <- pmax(vectors * rep(signs, each = nrow(vectors)), 0)
+    parts <- pmax(vectors * by_column(signs, nrow(vectors)), 0)
     level <- mean(parts)
     # Components beyond the matrix's own rank must differ, or they would never part.
     spare <- job$rank - known - ncol(parts)

@@ -37,7 +37,7 @@ head_coefficients <- function(head, target, rank) {
   head <- matrix(head, target$outputs, rank + 1)
   joined <- head[, seq_len(rank), drop = FALSE] + head[, rank + 1]
   switch(target$loss,
-    softmax = joined - rep(colMeans(joined), each = nrow(joined)),
+    softmax = joined - by_column(colMeans(joined), nrow(joined)),
     simplex = normalise_columns(joined),
     squares = joined * target$spread + target$centre,
     joined

@@ -85,8 +85,8 @@ run_layers <- function(fit, new, device, threads) {
 
 # The proportions without their smoothing, scaled to the samples' totals.
 layer_tokens <- function(h, totals) {
-  smoothed <- h * rep(totals + layer_smoothing * nrow(h), each = nrow(h))
-  normalise_columns(pmax(smoothed - layer_smoothing, 0)) * rep(unname(totals), each = nrow(h))
+  smoothed <- h * by_column(totals + layer_smoothing * nrow(h), nrow(h))
+  normalise_columns(pmax(smoothed - layer_smoothing, 0)) * by_column(totals, nrow(h))
 }
 
 predicted_response <- function(fit, h) {
@@ -99,7 +99,7 @@ predicted_response <- function(fit, h) {
 class_probabilities <- function(fit, h) {
   outputs <- fit$coefficients %*% h
   if (fit$loss == "softmax") {
-    outputs <- exp(outputs - rep(apply(outputs, 2, max), each = nrow(outputs)))
+    outputs <- exp(outputs - by_column(apply(outputs, 2, max), nrow(outputs)))
   }
   result <- matrix(0, length(fit$levels), ncol(h), dimnames = list(fit$levels, colnames(h)))
   result[match(fit$classes, fit$levels), ] <- normalise_columns(outputs)
