@@ -55,6 +55,30 @@ Header open_shard(const ShardEntry& entry, std::ifstream& file) {
   return header;
 }
 
+// Calls use(at) for 0 to count - 1, in loops of a fixed length, which -O2 turns into vectors.
+template <class Use>
+void in_vectors(std::size_t count, Use use) {
+  constexpr std::size_t kLength = 256;
+  std::size_t at = 0;
+  for (; at + kLength <= count; at += kLength) {
+    for (std::size_t c = 0; c < kLength; ++c) use(at + c);
+  }
+  for (; at < count; ++at) use(at);
+}
+
+bool all_below(const int* features, std::size_t count, unsigned limit) {
+  unsigned signs = 0;
+  in_vectors(count, [&](std::size_t at) {
+    const auto feature = static_cast<unsigned>(features[at]);
+    signs |= feature | (limit - 1 - feature);
+  });
+  return signs >> 31 == 0;
+}
+
+void widen(const std::uint16_t* from, std::size_t count, double* to) {
+  in_vectors(count, [&](std::size_t at) { to[at] = from[at]; });
+}
+
 }  // namespace
 
 double write_shard(const std::string& path, const Counts& counts) {
@@ -104,10 +128,8 @@ void read_shard(const ShardEntry& entry, OwnedCounts& into) {
   bool inside = true;
   for (std::size_t at = 0; at < cells; at += kPiece) {
     const std::size_t count = std::min(kPiece, cells - at);
-    const int* features = &into.feature[at];
     read(&into.feature[at], count);
-    for (std::size_t c = 0; c < count; ++c)
-      inside &= static_cast<unsigned>(features[c]) < static_cast<unsigned>(header.features);
+    inside &= all_below(&into.feature[at], count, header.features);
   }
   std::vector<std::uint16_t> narrow(kPiece);
   for (std::size_t at = 0; at < cells; at += kPiece) {
@@ -116,7 +138,7 @@ void read_shard(const ShardEntry& entry, OwnedCounts& into) {
       read(&into.value[at], count);
     } else {
       read(narrow.data(), count);
-      std::copy_n(narrow.begin(), count, &into.value[at]);
+      widen(narrow.data(), count, &into.value[at]);
     }
   }
   if (checksum.first != header.checksum.first || checksum.second != header.checksum.second ||

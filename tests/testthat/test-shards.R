@@ -118,3 +118,16 @@ test_that("a write that fails leaves the earlier shards whole", {
   }
   expect_identical(as_counts(count_shards(copy)), x[, 1:10])
 })
+
+test_that("a block with good sums but a feature out of range is refused", {
+  path <- withr::local_tempfile()
+  for (at in c(1, 300, length(x@i))) {
+    for (feature in c(-1L, nrow(x), .Machine$integer.max)) {
+      wrong <- x
+      wrong@i[at] <- feature
+      block <- data.frame(path = path, samples = ncol(x), non_zeros = length(x@i))
+      block$checksum <- native("write_block", list(x = wrong, path = path))$checksum
+      expect_refusal(native("read_block", list(blocks = block, features = nrow(x))), "shard", "dam")
+    }
+  }
+})
