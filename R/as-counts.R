@@ -46,9 +46,9 @@ as_counts <- function(x, ...) {
 #' @export
 as_counts.default <- function(x, ...) {
   check_dots_empty(...)
-  if (methods::is(x, "dgCMatrix")) return(x)
   if (methods::is(x, "Matrix") || methods::is(x, "sparseVector")) {
     require_valid(x)
+    if (methods::is(x, "dgCMatrix")) return(x)
     for (class in c("CsparseMatrix", "dMatrix", "generalMatrix")) x <- methods::as(x, class)
     return(x)
   }
@@ -71,9 +71,11 @@ require_valid <- function(x) {
   })
 }
 
-# as_counts(), with errors that name the caller's argument.
+# as_counts(), with errors that name the caller's argument. A dgCMatrix is left for the census to
+# check.
 as_sparse <- function(x, arg) {
   if (missing(x)) abort("counts", "{.arg {arg}} is missing. Give a matrix of counts.")
+  if (class(x)[1] == "dgCMatrix") return(x)
   counts <- tryCatch(as_counts(x), bnmf_error_counts = function(e) {
     name <- function(arg) cli::format_inline("{.arg {arg}}")
     raise("counts", sub(name("x"), name(arg), conditionMessage(e), fixed = TRUE))

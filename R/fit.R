@@ -55,48 +55,6 @@ sample_margins <- function(fit) {
   pmax(fit$h * by_column(sum(beta) + fit$totals, nrow(fit$h)) - beta, 0)
 }
 
-is_non_negative <- function(values, count = length(values)) {
-  is.double(values) && length(values) == count && count > 0 && !anyNA(values) &&
-    min(values) >= 0 && max(values) < Inf
-}
-
-is_factor_matrix <- function(values) {
-  is.matrix(values) && is_non_negative(values) && max(values) <= 1
-}
-
-# The first field that no longer agrees with the others, or NA.
-damaged_field <- function(fit) {
-  if (!is_factor_matrix(fit[["w"]]) || ncol(fit$w) > 1024) return("w")
-  if (!is_factor_matrix(fit[["h"]]) || nrow(fit$h) != ncol(fit$w)) return("h")
-  prior <- if (is.list(fit[["prior"]])) fit$prior
-  whole <- c(
-    size = is_non_negative(fit[["size"]], ncol(fit$h)),
-    totals = is_non_negative(fit[["totals"]], ncol(fit$h)),
-    tokens = is_non_negative(fit[["tokens"]], ncol(fit$w)),
-    method = is_string(fit[["method"]]),
-    trace = is.data.frame(fit[["trace"]]),
-    prior = is_non_negative(prior[["w"]]) && length(prior$w) %in% c(1, nrow(fit$w)) &&
-      is_non_negative(prior[["h"]]) && length(prior$h) %in% c(1, ncol(fit$w))
-  )
-  names(whole)[!whole][1]
-}
-
-check_fit <- function(fit, arg = "fit") {
-  if (missing(fit)) abort("fit", "{.arg {arg}} is missing. Give a result of {.fn bnmf}.")
-  if (!is.list(fit) || !inherits(fit, "bnmf_fit")) {
-    abort("fit", "{.arg {arg}} must be a result of {.fn bnmf}, not {describe(fit)}.")
-  }
-  version <- fit[["format_version"]]
-  if (is_number(version) && version > fit_format_version) {
-    abort("fit", "{.arg {arg}} was made by a newer version of bnmf. Update the package.")
-  }
-  field <- if (is_number(version)) damaged_field(fit) else "format_version"
-  if (!is.na(field)) {
-    abort("fit", "{.arg {arg}} has been edited: its {.field {field}} is not valid. Fit it again.")
-  }
-  invisible(fit)
-}
-
 # For each row of `x`, the row of the fit's `w`, or NA. Names decide if both have them.
 match_features <- function(fit, x, arg) {
   if (!is.null(rownames(x)) && !is.null(rownames(fit$w))) {

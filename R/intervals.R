@@ -89,11 +89,11 @@ check_draws <- function(fit, arg = "fit") {
       'Sample from it with {.code bnmf(x, method = "gibbs", start = fit)}.'
     )
   }
+  require_whole(c(known = !is.null(fit[["known"]])), arg)
   draws <- if (is.list(fit[["draws"]])) fit$draws
   count <- ncol(draws$size)
-  known <- if (is_number(fit$known)) fit$known
   shapes <- list(
-    w = c(dim(fit$w) - c(0, known), length(draws$paired)), h = c(dim(fit$h), count),
+    w = c(dim(fit$w) - c(0, fit$known), length(draws$paired)), h = c(dim(fit$h), count),
     size = c(ncol(fit$h), count)
   )
   whole <- function(name) {

@@ -73,8 +73,10 @@ summary.bnmf_fit <- function(object, ...) {
 
 #' @export
 print.bnmf_summary <- function(x, ...) {
+  table <- x[["components"]]
+  whole <- is.data.frame(table) && is.numeric(table[["tokens"]]) && is.numeric(table[["share"]])
+  require_whole(c(components = whole), "x")
   print_fields("<bnmf_summary>", c(x$overview, "log-likelihood" = big_number(x$log_lik)))
-  table <- x$components
   table$tokens <- format(big_number(round(table$tokens)), justify = "right")
   table$share <- sprintf("%4.1f%%", 100 * table$share)
   cat("\n")

@@ -80,6 +80,6 @@ print.bnmf_prior <- function(x, ...) {
     if (length(values) == 1) return(format(values, digits = 4))
     sprintf("%d values from %.4g to %.4g", length(values), min(values), max(values))
   }
-  print_fields("<bnmf_prior>", lapply(x[c("w", "h", "shape", "rate")], show))
+  print_fields("<bnmf_prior>", lapply(check_prior(x)[c("w", "h", "shape", "rate")], show))
   invisible(x)
 }

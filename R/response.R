@@ -87,12 +87,3 @@ predicted_classes <- function(model, winners, samples) {
 is_finite_matrix <- function(values) {
   is.matrix(values) && is.double(values) && all(is.finite(values))
 }
-
-# `whole` says of each field of a stored model whether it is valid.
-require_whole <- function(whole, arg) {
-  if (all(whole)) return(invisible())
-  abort(
-    "fit", "{.arg {arg}} has been edited: its {.field {names(whole)[!whole][1]}} is not valid.",
-    "Fit it again."
-  )
-}

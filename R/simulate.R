@@ -134,6 +134,7 @@ as_simulated <- function(slots, size, names) {
 
 #' @export
 print.bnmf_simulation <- function(x, ...) {
+  require_whole(c(counts = methods::is(x[["counts"]], "Matrix") || is.numeric(x[["counts"]])), "x")
   print_fields("<bnmf_simulation>", list(
     features = big_number(NROW(x$counts)), samples = big_number(NCOL(x$counts)),
     tokens = big_number(sum(x$counts)), rank = NCOL(x$w), device = format(x$device)

@@ -69,7 +69,7 @@ glance.bnmf_fit <- function(x, ...) {
   check_fit(x, "x")
   data.frame(
     rank = ncol(x$w), method = x$method, features = nrow(x$w), samples = ncol(x$h),
-    tokens = sum(x$totals), log_lik = if (is_number(x$log_lik)) x$log_lik else NA_real_,
+    tokens = sum(x$totals), log_lik = x$log_lik,
     sweeps = nrow(x$trace), converged = as.logical(x$converged)[1],
     device = if (is_string(x$device)) x$device else NA_character_
   )

@@ -3,6 +3,9 @@ x <- planted(12, 10)$x
 fit <- bnmf(x, 2, seed = 1)
 sampled <- quietly(bnmf(x, 2, "gibbs", seed = 1, control = short_chains()))
 label <- gl(2, 5)
+machine <- kernel_svm(x, label)
+supervised <- bnmf_supervised(x, label, 2, seed = 1)
+generator <- list(generator = rng(seed = 1), n = 2)
 corrupt <- methods::as(x, "dgCMatrix")
 corrupt@i[1] <- 99L
 
@@ -16,7 +19,11 @@ wrong <- list(
 calls <- list(
   bnmf = list(x = x, rank = 2), bnmf_prior = list(), bnmf_control = list(),
   predict = list(object = fit, newdata = x), fitted = list(object = fit),
+  predict.bnmf_svm = list(object = machine, newdata = x),
+  predict.bnmf_supervised = list(object = supervised, newdata = x),
   residuals = list(object = fit, x = x), top_features = list(fit = fit), tidy = list(x = fit),
+  glance = list(x = fit), augment = list(x = fit, data = x), plot = list(x = fit),
+  summary = list(object = fit), logLik = list(object = fit),
   credible_intervals = list(fit = sampled), presence = list(fit = sampled),
   select_rank = list(x = x, ranks = 2), split_counts = list(x = x),
   log_score = list(fit = fit, x = x), bld = list(x = x, rank = 2, restarts = 1),
@@ -24,11 +31,16 @@ calls <- list(
   as_counts = list(x = x), nmf_beta = list(x = x, rank = 2), count_spectrum = list(x = x, n = 2),
   tridiag_eigen = list(d = 1:3, e = 1:2), kernel_matrix = list(x = x),
   kernel_svm = list(x = x, y = label), bnmf_supervised = list(x = x, y = label, rank = 2),
-  rng = list(), rng_uniform = list(generator = rng(), n = 2),
-  rng_poisson = list(generator = rng(), n = 2, 1), simulate = list(object = fit),
+  rng = list(), rng_bits = generator, rng_uniform = generator, rng_normal = generator,
+  rng_lognormal = generator, rng_poisson = c(generator, 1), rng_gamma = c(generator, 1),
+  simulate = list(object = fit),
   simulate_counts = list(n_features = 5, n_samples = 4, rank = 2),
   write_shards = list(x = x, dir = quote(tempfile())), count_shards = list(), read_counts = list()
 )
+
+test_that("no export that has arguments is left out", {
+  expect_identical(setdiff(getNamespaceExports("bnmf"), names(calls)), "bnmf_devices")
+})
 
 for (name in names(calls)) {
   test_that(sprintf("%s() survives wrong arguments", name), {
@@ -36,19 +48,14 @@ for (name in names(calls)) {
     withr::local_dir(withr::local_tempdir())
     withr::local_seed(1)
     target <- get0(paste0(name, ".bnmf_fit"), ifnotfound = get(name))
-    unclassed <- character()
+    faults <- NULL
     for (argument in setdiff(names(formals(target)), "...")) {
       for (value in wrong) {
         arguments <- replace(calls[[name]], argument, list(value))
-        tryCatch(
-          suppressMessages(suppressWarnings(do.call(target, arguments), "bnmf_warning")),
-          bnmf_error = identity,
-          condition = function(e) {
-            unclassed <<- c(unclassed, paste(argument, "=", describe(value), conditionMessage(e)))
-          }
-        )
+        what <- paste(argument, "=", describe(value))
+        faults <- c(faults, unclassed(what, do.call(target, arguments)))
       }
     }
-    expect_identical(unclassed, character())
+    expect_null(faults)
   })
 }

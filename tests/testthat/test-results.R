@@ -41,7 +41,7 @@ test_that("results print what they are", {
 test_that("an edited fit is refused", {
   edits <- list(
     w = fit$w[, 1], h = fit$h[-1, ], h = fit$h * NA, size = 1, tokens = "a", prior = 1,
-    format_version = 99L, trace = 1
+    format_version = 99L, trace = 1, known = 99, log_lik = NULL, stability = 1:50, dispersion = 1
   )
   for (edit in seq_along(edits)) {
     edited <- replace(fit, names(edits)[edit], edits[edit])
