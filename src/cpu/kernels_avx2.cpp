@@ -3,7 +3,7 @@
 #ifdef BNMF_HAS_AVX
 #define BNMF_ISA avx2
 #define BNMF_VECTOR_BYTES 32
-BNMF_BEGIN_TARGET("avx2,fma")
+BNMF_BEGIN_AVX2
 #include "cpu/kernels_body.h"
 BNMF_END_TARGET
 #endif

@@ -3,7 +3,7 @@
 #ifdef BNMF_HAS_AVX
 #define BNMF_ISA avx512
 #define BNMF_VECTOR_BYTES 64
-BNMF_BEGIN_TARGET("avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")
+BNMF_BEGIN_AVX512
 #include "cpu/network_body.h"
 BNMF_END_TARGET
 #endif

@@ -33,3 +33,7 @@
 #define BNMF_BEGIN_TARGET(isa) BNMF_PRAGMA(GCC push_options) BNMF_PRAGMA(GCC target(isa))
 #define BNMF_END_TARGET BNMF_PRAGMA(GCC pop_options)
 #endif
+
+// cpu/dispatch.cpp asks the processor for the same features.
+#define BNMF_BEGIN_AVX2 BNMF_BEGIN_TARGET("avx2,fma")
+#define BNMF_BEGIN_AVX512 BNMF_BEGIN_TARGET("avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")
