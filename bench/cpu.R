@@ -34,6 +34,7 @@ for (name in names(cases)) {
         sweep_seconds(sweeps_of(x, rank, threads = threads), sweeps * threads / 2, 1)
     })
     label <- sprintf("%s, rank %d, collapsed: %d threads against 1", name, rank, threads)
-    report(label, median(ratios), "times", if (threads == 2) "at least 1.7")
+    target <- if (threads == 2) "at least 1.7" else if (threads == 16) "at least 10 on zipf"
+    report(label, median(ratios), "times", target)
   }
 }

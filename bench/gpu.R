@@ -13,7 +13,7 @@ for (rank in c(16, 32, 64)) {
   for (method in if (rank == 32) c("collapsed", "vb", "em") else "collapsed") {
     report_sweep(
       sprintf("zipf, rank %d, %s", rank, method), function() fit_large(rank, method, 1e6),
-      if (rank == 32 && method == "collapsed") "at most 3.5"
+      if (rank == 32) list(collapsed = "at most 2.5", em = "at most 1.6")[[method]]
     )
   }
 }
@@ -26,7 +26,7 @@ report_sweep("zipf, rank 32, mult", mult(large, 32), "at most 9")
 report_sweep("pbmc, rank 10, mult", mult(real_counts("pbmc"), 10), "at most 0.6")
 
 whole <- seconds(function() fit_large(32, "collapsed", 100))
-report("zipf, rank 32, collapsed: whole call of 100 sweeps", whole, "s")
+report("zipf, rank 32, collapsed: whole call of 100 sweeps", whole, "s", "at most 0.8")
 for (name in names(ranks)) {
   x <- real_counts(name)
   time <- seconds(function() bnmf(x, ranks[[name]], seed = 1, device = "cuda"))

@@ -4,6 +4,11 @@ job <- readRDS(files[1])
 words <- paste0("w", seq_len(job$size[1]))
 documents <- paste0("d", seq_len(job$size[2]))
 
+# For peers that report their factors without a prior, and so give some held-out tokens no chance.
+with_priors <- function(feature_tokens, sample_tokens) {
+  list(w = proportions(feature_tokens + 0.1, 2), h = proportions(sample_tokens + 0.25, 2))
+}
+
 fit_topicmodels <- function() {
   x <- slam::simple_triplet_matrix(
     job$j, job$i, as.integer(job$x), job$size[2], job$size[1], list(documents, words)
@@ -29,12 +34,21 @@ fit_text2vec <- function() {
   time <- system.time(
     h <- model$fit_transform(x, n_iter = job$iterations, convergence_tol = -1, progressbar = FALSE)
   )
-  # It reports both factors without the prior.
-  smooth <- function(tokens, prior) proportions(t(tokens) + prior, 2)
-  list(
-    w = smooth(model$components, 0.1), h = smooth(h * Matrix::rowSums(x), 0.25),
-    seconds = time[["elapsed"]]
-  )
+  c(with_priors(t(model$components), t(h * Matrix::rowSums(x))), seconds = time[["elapsed"]])
 }
 
-saveRDS(switch(job$peer, topicmodels = fit_topicmodels(), text2vec = fit_text2vec()), files[2])
+fit_sklearn <- function() {
+  counts <- Matrix::sparseMatrix(job$i, job$j, x = job$x, dims = job$size)
+  Matrix::writeMM(counts, file.path(tempdir(), "counts.mtx"))
+  python <- file.path(R.home(), "..", "..", "bin", "python")
+  arguments <- c("bench/peer.py", tempdir(), job$peer, job$rank, job$iterations)
+  seconds <- as.double(system2(python, arguments, stdout = TRUE))
+  read <- function(file, lines) readBin(file.path(tempdir(), file), 0, lines * job$rank)
+  w <- matrix(read("w.bin", job$size[1]), ncol = job$rank)
+  h <- matrix(read("h.bin", job$size[2]), nrow = job$rank)
+  if (job$peer == "sklearn-lda") return(list(w = proportions(w, 2), h = h, seconds = seconds))
+  c(with_priors(t(t(w) * rowSums(h)), h * colSums(w)), seconds = seconds)
+}
+
+fit <- switch(job$peer, topicmodels = fit_topicmodels, text2vec = fit_text2vec, fit_sklearn)
+saveRDS(fit(), files[2])
