@@ -3,7 +3,7 @@ LIBRARY := $(CURDIR)/build/library
 RSCRIPT := R_LIBS="$(LIBRARY):$$R_LIBS" Rscript
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo test build lint format docs bench clean
+.PHONY: demo test build lint format docs bench check portability asan tsan cuda-sanitize clean
 
 demo: build
 	$(RSCRIPT) -e 'library(bnmf); summary(bnmf(austen$$counts, rank = 6, restarts = 3, seed = 1))'
@@ -34,6 +34,30 @@ docs: build
 BENCH := quality
 bench: build
 	$(RSCRIPT) bench/$(BENCH).R
+
+# The manual needs LaTeX, so CHECK_FLAGS= adds it.
+CHECK_FLAGS := --no-manual
+check:
+	tools/setup vignettes
+	mkdir -p build/check
+	cd build/check && export MAKEFLAGS=-j$(JOBS) && rm -f bnmf_*.tar.gz && R CMD build ../.. && \
+	  _R_CHECK_FORCE_SUGGESTS_=false R CMD check --as-cran $(CHECK_FLAGS) bnmf_*.tar.gz
+
+portability:
+	tools/setup portability
+	tools/portability
+
+asan:
+	tools/setup test
+	tools/sanitize address $(FILTER)
+
+tsan:
+	tools/setup test
+	tools/sanitize thread $(FILTER)
+
+cuda-sanitize:
+	tools/setup test
+	tools/sanitize cuda $(FILTER)
 
 clean:
 	./cleanup
