@@ -26,6 +26,37 @@ BNMF_INLINE Pack<T> from_bits(typename Pack<T>::Bits bits) {
   return reinterpret_cast<typename Pack<T>::Vector>(bits);
 }
 
+// The terms First, First + 2, ... up to Last of a series, as a polynomial in x^2.
+template <class Series, int First, int Last, class T>
+BNMF_INLINE Pack<T> every_other_term(Pack<T> square) {
+  constexpr auto kCoefficient = static_cast<T>(Series::of(First));
+  if constexpr (First + 2 > Last) {
+    return kCoefficient;
+  } else {
+    return every_other_term<Series, First + 2, Last>(square) * square + kCoefficient;
+  }
+}
+
+// The sum of Series::of(n) x^n up to n = Last, in two chains, each half as long as Horner's.
+template <class Series, int Last, class T>
+BNMF_INLINE Pack<T> polynomial(Pack<T> x) {
+  const Pack<T> square = x * x;
+  const Pack<T> rest =
+      every_other_term<Series, 2, Last>(square) * x + every_other_term<Series, 1, Last>(square);
+  return rest * x + static_cast<T>(Series::of(0));
+}
+
+struct AtanhSeries {
+  static constexpr double of(int n) { return 2.0 / (2 * n + 1); }
+};
+struct ExponentialSeries {
+  static constexpr double of(int n) {
+    double coefficient = 1;
+    for (int m = 2; m <= n; ++m) coefficient /= m;
+    return coefficient;
+  }
+};
+
 // For positive, normal x = m 2^e with m near one: e log 2 + 2 atanh((m - 1) / (m + 1)).
 template <class T>
 BNMF_INLINE Pack<T> logarithm(Pack<T> x) {
@@ -35,12 +66,8 @@ BNMF_INLINE Pack<T> logarithm(Pack<T> x) {
   const Pack<T> m = from_bits<T>(bits_of(x) - (e << L::kFractionBits));
   const Pack<T> exponent = from_bits<T>(e + bits_of(Pack<T>(L::kRounder))) - L::kRounder;
   const Pack<T> s = (m - T{1}) / (m + T{1});
-  const Pack<T> square = s * s;
-  constexpr int kLast = L::kSingle ? 9 : 19;
-  Pack<T> series = T{2} / kLast;
-#pragma GCC unroll 16
-  for (int n = kLast - 2; n > 0; n -= 2) series = series * square + T{2} / static_cast<T>(n);
-  return exponent * L::kLogTwo + series * s;
+  constexpr int kLast = L::kSingle ? 4 : 9;
+  return exponent * L::kLogTwo + polynomial<AtanhSeries, kLast>(s * s) * s;
 }
 
 // For x whose result is a normal number: 2^n exp(x - n log 2).
@@ -49,11 +76,8 @@ BNMF_INLINE Pack<T> exponential(Pack<T> x) {
   using L = Layout<T>;
   const Pack<T> rounded = x * (1 / L::kLogTwo) + L::kRounder;
   const Pack<T> rest = x - (rounded - L::kRounder) * L::kLogTwo;
-  Pack<T> series = T{1};
-#pragma GCC unroll 16
-  for (int n = L::kSingle ? 7 : 12; n > 0; --n) {
-    series = series * (rest * (1 / static_cast<T>(n))) + T{1};
-  }
+  constexpr int kLast = L::kSingle ? 7 : 12;
+  const Pack<T> series = polynomial<ExponentialSeries, kLast>(rest);
   return series * from_bits<T>((bits_of(rounded) + L::kBias) << L::kFractionBits);
 }
 
