@@ -91,7 +91,8 @@ read_part <- function(path) {
 
 naming_file <- function(path, code) {
   tryCatch(code, bnmf_error = function(e) {
-    e$message <- paste0("In ", path, ": ", conditionMessage(e))
+    text <- conditionMessage(e)
+    if (!grepl(path, text, fixed = TRUE)) e$message <- paste0("In ", path, ": ", text)
     stop(e)
   })
 }

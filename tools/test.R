@@ -6,8 +6,5 @@ results <- as.data.frame(testthat::test_dir(
   reporter = "check", package = "bnmf", load_package = "installed", stop_on_failure = FALSE
 ))
 failed <- results$failed > 0 | results$error | results$warning > 0
-cat(sprintf(
-  "%d passed, %d failed%s\n", sum(!failed & !results$skipped), sum(failed),
-  if (any(results$skipped)) sprintf(", %d skipped", sum(results$skipped)) else ""
-))
+cat(sprintf("%d passed, %d failed\n", sum(!failed & !results$skipped), sum(failed)))
 quit(status = as.integer(any(failed)))
