@@ -1,3 +1,4 @@
+#' @aliases bnmf-package NULL
 #' @keywords internal
 #' @useDynLib bnmf, .registration = TRUE, .fixes = "c_"
 #' @importClassesFrom Matrix dgCMatrix

@@ -2,7 +2,6 @@
 % Please edit documentation in R/bnmf-package.R
 \docType{package}
 \name{bnmf-package}
-\alias{bnmf}
 \alias{bnmf-package}
 \title{bnmf: Fast Bayesian Factorisation of Count Matrices}
 \description{

@@ -59,7 +59,7 @@ std::vector<float> starting_weights(const Counts& counts, const Training& plan, 
 std::vector<float> starting_head(const Architecture& net, std::uint64_t seed) {
   std::vector<float> head(line_offset(net.outputs, net.rank + 1));
   for (int k = 0; k < net.rank; ++k) {
-    float* column = &head[line_offset(net.outputs, k)];
+    float* column = head.data() + line_offset(net.outputs, k);
     if (!has_classes(net)) {
       for (int c = 0; c < net.outputs; ++c)
         column[c] = static_cast<float>(2 * uniform(seed, c, k, 1) - 1);

@@ -68,7 +68,8 @@ test_that("a dead worker is an error, and the fit resumes on a cluster of anothe
 })
 
 test_that("an MPI cluster works", {
-  skip_if(!all(nzchar(c(system.file(package = "Rmpi"), Sys.which("mpiexec")))), "needs MPI")
+  needs <- c(system.file(package = "Rmpi"), system.file(package = "snow"), Sys.which("mpiexec"))
+  skip_if(!all(nzchar(needs)), "needs MPI")
   paths <- c(withr::local_tempfile(fileext = ".R"), withr::local_tempfile())
   script <- bquote({
     cluster <- parallel::makeCluster(2, type = "MPI")
