@@ -6,7 +6,7 @@
 namespace bnmf::cuda {
 namespace {
 
-__device__ double warp_sum(double value) {
+inline __device__ double warp_sum(double value) {
   for (int distance = kWarp / 2; distance > 0; distance /= 2) {
     value += __shfl_xor_sync(kAllLanes, value, distance);
   }

@@ -16,7 +16,7 @@ struct Tokens {
 };
 
 // One step of a bitonic sort. Every comparison points the same way, so any length will do.
-__device__ void order_pairs(int* values, int size, int half, int partner_mask) {
+inline __device__ void order_pairs(int* values, int size, int half, int partner_mask) {
   for (int pair = static_cast<int>(threadIdx.x);; pair += kBlock) {
     const int low = 2 * pair - (pair & (half - 1));
     if (low >= size) break;
@@ -47,7 +47,7 @@ __global__ void draw_sorted(Simulation simulation, int first, Tokens tokens) {
 }
 
 // How many values equal the one at `at`, if it is the first of them, and otherwise zero.
-__device__ int run_length(const int* sorted, int size, int at) {
+inline __device__ int run_length(const int* sorted, int size, int at) {
   if (at > 0 && sorted[at - 1] == sorted[at]) return 0;
   const auto within = [&](int length) {
     return length <= size - at && sorted[at + length - 1] == sorted[at];
