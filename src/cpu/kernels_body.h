@@ -1,6 +1,7 @@
 // The sweep kernels, compiled once for each instruction set.
 #pragma once
 
+#include "cpu/draw_features.h"
 #include "cpu/draw_shares.h"
 #include "cpu/flush_denormals.h"
 #include "cpu/kernels.h"
@@ -45,8 +46,12 @@ inline void weigh_features(const State& state, const Schedule& schedule, Range f
   [[maybe_unused]] const FlushDenormals flush;
   with_rule(schedule.phase.rule, [&](auto type) {
     using Weights = typename decltype(type)::Weights;
-    for (int i = features.begin; i < features.end; ++i) {
-      weigh_line<Lanes, Weights, Axis::kFeatures>(state, schedule, i, sums);
+    if constexpr (kDrawn<Weights>) {
+      draw_features(state, schedule, features, sums);
+    } else {
+      for (int i = features.begin; i < features.end; ++i) {
+        weigh_line<Lanes, Weights, Axis::kFeatures>(state, schedule, i, sums);
+      }
     }
   });
 }

@@ -16,29 +16,60 @@ BNMF_INLINE Real sine(Real x) {
   return series * x;
 }
 
-// The logs of Gamma(shape) draws for entries k onwards of a line (Marsaglia and Tsang 2000). Unlike
-// log_gamma_draw(), an attempt takes exactly one Philox block and no branch, so it fills vectors.
+constexpr double kRejected = 1e300;
+
+// Marsaglia and Tsang (2000), in logs. Unlike log_gamma_draw(), an attempt takes exactly one Philox
+// block and no branch, so it fills vectors.
+template <class Real>
+class GammaLanes {
+ public:
+  BNMF_INLINE explicit GammaLanes(Real shape)
+      : shape_(shape),
+        d_(choose(shape < 1.0, shape + 1.0, shape) - 1.0 / 3),
+        c_(1.0 / root(d_ * 9.0)) {}
+
+  template <class Word>
+  static BNMF_INLINE Real normal(const BlockOf<Word>& block) {
+    constexpr double kPi = 3.14159265358979323846;
+    return root(logarithm(open_uniform(block.word[0])) * -2.0) *
+           sine((open_uniform(block.word[1]) - 0.5) * kPi);
+  }
+
+  // For x = normal(block). Lanes that are rejected give `otherwise`.
+  template <class Word>
+  BNMF_INLINE Real attempt(Real x, const BlockOf<Word>& block, Real otherwise) const {
+    const auto log_uniform = [&](int word) { return logarithm(open_uniform(block.word[word])); };
+    const Real t = larger(c_ * x + 1.0, Real(1e-100));  // which is rejected
+    const Real log_v = logarithm(t) * 3.0;
+    const auto accepted = log_uniform(2) < x * x * 0.5 + d_ * (1.0 - t * t * t + log_v);
+    const Real boost = choose(shape_ < 1.0, log_uniform(3) / shape_, Real(0.0));
+    return choose(accepted, log_v + boost, otherwise);
+  }
+
+  BNMF_INLINE Real scaled(Real accepted) const { return accepted + logarithm(d_); }
+
+ private:
+  Real shape_;
+  Real d_;
+  Real c_;
+};
+
+// An attempt's Philox block is numbered by its line and this.
+BNMF_INLINE int attempt_number(int k, int attempt) { return k + (attempt << 16); }
+
+// The logs of Gamma(shape) draws for entries k onwards of a line.
 template <class Lanes, class Real>
 BNMF_INLINE Real log_gamma_lanes(Real shape, std::uint64_t seed, std::uint64_t stream, int line,
                                  int k) {
-  constexpr double kPi = 3.14159265358979323846;
-  constexpr double kPending = 1e300;
-  const auto boosted = shape < 1.0;
-  const Real d = choose(boosted, shape + 1.0, shape) - 1.0 / 3;
-  const Real c = 1.0 / root(d * 9.0);
-  Real result = kPending;
-  for (int attempt = 0; Lanes::any(result > kPending / 2); ++attempt) {
-    const auto block =
-        philox(seed, stream, typename Lanes::Word(line), Lanes::numbers(k + (attempt << 16)));
-    const auto uniform = [&](int word) { return open_uniform(block.word[word]); };
-    const Real x = root(logarithm(uniform(0)) * -2.0) * sine((uniform(1) - 0.5) * kPi);
-    const Real t = larger(c * x + 1.0, Real(1e-100));  // which is rejected
-    const Real log_v = logarithm(t) * 3.0;
-    const auto accepted = logarithm(uniform(2)) < x * x * 0.5 + d * (1.0 - t * t * t + log_v);
-    const Real boost = choose(boosted, logarithm(uniform(3)) / shape, Real(0.0));
-    result = choose(result > kPending / 2, choose(accepted, log_v + boost, result), result);
+  const GammaLanes<Real> gamma(shape);
+  Real result = kRejected;
+  for (int attempt = 0; Lanes::any(result > kRejected / 2); ++attempt) {
+    const auto block = philox(seed, stream, typename Lanes::Word(line),
+                              Lanes::numbers(attempt_number(k, attempt)));
+    const Real drawn = gamma.attempt(GammaLanes<Real>::normal(block), block, result);
+    result = choose(result > kRejected / 2, drawn, result);
   }
-  return result + logarithm(d);
+  return gamma.scaled(result);
 }
 
 template <class Lanes, Axis A>
@@ -52,18 +83,24 @@ BNMF_INLINE typename Lanes::Real draw_entries(const State& state, const Schedule
       subsequence(purpose, schedule), A == Axis::kFeatures ? line : state.first_sample + line, k);
 }
 
-// Leaves a feature's log draws in its weights, and adds the draws to the component totals.
-template <class Lanes>
-BNMF_INLINE void draw_feature(const State& state, const Schedule& schedule, int i, double* sums) {
+// Leaves a feature's log draws, draws(k), in its weights, and adds the draws to the component
+// totals.
+template <class Lanes, class LogDraws>
+BNMF_INLINE void keep_feature_draws(const State& state, int i, double* sums, LogDraws draws) {
   using Real = typename Lanes::Real;
   float* weights = state.features.weights + line_offset(state.stride, i);
   for (int k = Lanes::first(); k < state.stride; k += Lanes::kStep) {
-    const Real draw = state.known == state.rank
-                          ? Real(0.0)
-                          : draw_entries<Lanes, Axis::kFeatures>(state, schedule, i, k);
+    const Real draw = state.known == state.rank ? Real(0.0) : draws(k);
     Lanes::store(weights + k, draw);
     Lanes::store(sums + k, Lanes::load(sums + k) + exponential(larger(draw, Real(-700.0))));
   }
+}
+
+template <class Lanes>
+BNMF_INLINE void draw_feature(const State& state, const Schedule& schedule, int i, double* sums) {
+  keep_feature_draws<Lanes>(state, i, sums, [&](int k) {
+    return draw_entries<Lanes, Axis::kFeatures>(state, schedule, i, k);
+  });
 }
 
 // Divides those draws by the totals. An empty component's total can be too small for float, so it
