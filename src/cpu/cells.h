@@ -170,7 +170,7 @@ class Cells {
   // margins during its first sum, and the next batch's weights while the shares are added.
   BNMF_INLINE void prefetch(const float* line) const {
 #pragma GCC unroll 4
-    for (int k = 0; k < Chunks * kWidth; k += 16) __builtin_prefetch(line + k);
+    for (int k = 0; k < stride(); k += 16) __builtin_prefetch(line + k);
   }
 
   template <bool Scatter, class F, class... Numbers>
