@@ -169,8 +169,9 @@ class Cells {
   // Prefetches are spread through the arithmetic, since a burst of them stalls: this batch's
   // margins during its first sum, and the next batch's weights while the shares are added.
   BNMF_INLINE void prefetch(const float* line) const {
+    const int length = stride();
 #pragma GCC unroll 4
-    for (int k = 0; k < stride(); k += 16) __builtin_prefetch(line + k);
+    for (int k = 0; k < length; k += 16) __builtin_prefetch(line + k);
   }
 
   template <bool Scatter, class F, class... Numbers>
