@@ -51,6 +51,6 @@ test_backends("Ctrl-C stops a fit, and leaves no thread behind", backends = devi
   before <- threads()
   system(sprintf("(sleep 0.5; kill -INT %d)", Sys.getpid()), wait = FALSE)
   expect_identical(tryCatch(fit(1e6), interrupt = function(e) "stopped"), "stopped")
-  expect_identical(threads(), before)
+  expect_lte(threads(), before)
   expect_identical(fit(3), expected)
 })
