@@ -62,9 +62,10 @@ count_shards <- function(paths, dir = tempfile("shards"), ..., threads = NULL) {
   parts <- vector("list", length(paths))
   for (part in cli::cli_progress_along(paths, "Opening shards")) {
     path <- paths[part]
+    sharded <- is_shard_folder(path)
+    found <- if (sharded) read_index(path) else read_part(path)
     parts[[part]] <- naming_file(path, {
-      found <- if (is_shard_folder(path)) read_index(path)
-      if (is.null(found)) found <- convert(read_part(path), part, parts[[1]])
+      if (!sharded) found <- convert(found, part, parts[[1]])
       if (part > 1) check_same_features(found, parts[[1]])
       found
     })
@@ -85,14 +86,13 @@ is_shard_folder <- function(path) {
 }
 
 read_part <- function(path) {
-  if (!file.exists(path)) abort("shard", "It does not exist.")
+  if (!file.exists(path)) abort("shard", "{.file {path}} does not exist.")
   if (grepl("[.]rds$", path, ignore.case = TRUE)) read_rds(path, "shard") else read_counts(path)
 }
 
 naming_file <- function(path, code) {
   tryCatch(code, bnmf_error = function(e) {
-    text <- conditionMessage(e)
-    if (!grepl(path, text, fixed = TRUE)) e$message <- paste0("In ", path, ": ", text)
+    e$message <- paste0("In ", path, ": ", conditionMessage(e))
     stop(e)
   })
 }

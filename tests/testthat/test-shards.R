@@ -35,6 +35,11 @@ test_that("files of other kinds become shards", {
   expect_refusal(count_shards(c(paths[1], "nowhere.rds")), "shard", "nowhere.rds.*not exist")
   writeLines("text", paths[2])
   expect_refusal(count_shards(paths[2]), "shard", "b.rds")
+  withr::local_dir(dirname(paths[1]))
+  Matrix::writeMM(x[-1, ], "e")
+  expect_refusal(count_shards(c("c.mtx", "e")), "shard", "^In e: .*799, not 800")
+  Matrix::writeMM(-x, "e")
+  expect_refusal(count_shards("e"), "counts", "^In e: .*negative")
 })
 
 test_that("a DelayedMatrix is read in blocks, sparse or dense", {
