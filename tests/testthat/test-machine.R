@@ -43,7 +43,7 @@ test_that("a fit inside mclapply() finishes", {
 test_backends("Ctrl-C stops a fit, and leaves no thread behind", backends = devices, {
   skip_on_cran()
   skip_if_not(dir.exists("/proc/self/task"))
-  threads <- function() length(list.files("/proc/self/task"))
+  threads <- function() list.files("/proc/self/task")
   fit <- function(sweeps) {
     bnmf(austen$counts, 8, seed = 1, device = device, threads = 2, control = exactly(sweeps))
   }
@@ -51,6 +51,6 @@ test_backends("Ctrl-C stops a fit, and leaves no thread behind", backends = devi
   before <- threads()
   system(sprintf("(sleep 0.5; kill -INT %d)", Sys.getpid()), wait = FALSE)
   expect_identical(tryCatch(fit(1e6), interrupt = function(e) "stopped"), "stopped")
-  expect_lte(threads(), before)
+  expect_identical(setdiff(threads(), before), character())
   expect_identical(fit(3), expected)
 })
