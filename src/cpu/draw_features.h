@@ -38,7 +38,7 @@ struct GammaList {
     }
     for (int at = 0; at < count; at += Lanes::kStep) {
       const GammaLanes<Doubles> gamma(Doubles::load(shape + at));
-      gamma.scaled(gamma.attempt(Doubles::load(draw + at), blocks[at / Lanes::kStep], kRejected))
+      gamma.scaled(gamma.attempt(Doubles::load(draw + at), blocks[at / Lanes::kStep]))
           .store(draw + at);
     }
   }
@@ -76,15 +76,16 @@ inline void draw_features(const State& state, const Schedule& schedule, Range fe
   GammaList list;
   for (int first = features.begin, lines = 0; first < features.end; first += lines) {
     lines = features.end - first < group ? features.end - first : group;
-    for (int l = 0; l < lines; ++l) {
-      const int i = first + l;
-      const float* margin = margin_line(state.features, state.stride, schedule.current, i);
-      for (int k = 0; k < rank; k += Lanes::kStep) {
-        list.set(l * rank + k, static_cast<std::uint32_t>(i), Lanes::numbers(k),
-                 smoothed(prior_at<Lanes, Axis::kFeatures>(state, i, k), Lanes::load(margin + k)));
-      }
-    }
     if (state.known < rank) {
+      for (int l = 0; l < lines; ++l) {
+        const int i = first + l;
+        const float* margin = margin_line(state.features, state.stride, schedule.current, i);
+        for (int k = 0; k < rank; k += Lanes::kStep) {
+          const Doubles prior = prior_at<Lanes, Axis::kFeatures>(state, i, k);
+          list.set(l * rank + k, static_cast<std::uint32_t>(i), Lanes::numbers(k),
+                   smoothed(prior, Lanes::load(margin + k)));
+        }
+      }
       list.draw_all(lines * rank, schedule.phase.seed,
                     subsequence(Purpose::kFeatureDraw, schedule));
       Doubles(0.0).store(list.draw + line_offset(rank, lines));

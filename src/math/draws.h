@@ -35,15 +35,15 @@ class GammaLanes {
            sine((open_uniform(block.word[1]) - 0.5) * kPi);
   }
 
-  // For x = normal(block). Lanes that are rejected give `otherwise`.
+  // For x = normal(block). Lanes that are rejected give kRejected.
   template <class Word>
-  BNMF_INLINE Real attempt(Real x, const BlockOf<Word>& block, Real otherwise) const {
+  BNMF_INLINE Real attempt(Real x, const BlockOf<Word>& block) const {
     const auto log_uniform = [&](int word) { return logarithm(open_uniform(block.word[word])); };
     const Real t = larger(c_ * x + 1.0, Real(1e-100));  // which is rejected
     const Real log_v = logarithm(t) * 3.0;
     const auto accepted = log_uniform(2) < x * x * 0.5 + d_ * (1.0 - t * t * t + log_v);
     const Real boost = choose(shape_ < 1.0, log_uniform(3) / shape_, Real(0.0));
-    return choose(accepted, log_v + boost, otherwise);
+    return choose(accepted, log_v + boost, Real(kRejected));
   }
 
   BNMF_INLINE Real scaled(Real accepted) const { return accepted + logarithm(d_); }
@@ -66,7 +66,7 @@ BNMF_INLINE Real log_gamma_lanes(Real shape, std::uint64_t seed, std::uint64_t s
   for (int attempt = 0; Lanes::any(result > kRejected / 2); ++attempt) {
     const auto block = philox(seed, stream, typename Lanes::Word(line),
                               Lanes::numbers(attempt_number(k, attempt)));
-    const Real drawn = gamma.attempt(GammaLanes<Real>::normal(block), block, result);
+    const Real drawn = gamma.attempt(GammaLanes<Real>::normal(block), block);
     result = choose(result > kRejected / 2, drawn, result);
   }
   return gamma.scaled(result);
