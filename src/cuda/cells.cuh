@@ -1,5 +1,6 @@
 // The `Cells` of math/sharing.h on the GPU: one non-zero, held by `Group` neighbouring lanes with
-// `Quads` float4 each. A warp walks a run, kWarp / Group non-zeros at a time.
+// `Quads` float4 each. A warp walks a run, kWarp / Group non-zeros at a time. `Full` says
+// that a line fills the lanes exactly, which spares every load a test.
 #pragma once
 
 #include "cuda/device_counts.cuh"
@@ -7,16 +8,26 @@
 
 namespace bnmf::cuda {
 
-template <Shares S, int Group, int Quads, Axis A>
+template <Shares S, int Group, int Quads, bool Full, Axis A>
 class Cells {
  public:
   using Real = float;
   static constexpr int kPerWarp = kWarp / Group;
+  static constexpr int kEntries = 4 * Quads;
+
+  // What is read from memory for one non-zero.
+  struct Fetched {
+    float other[kEntries] = {};
+    float stored[kEntries] = {};
+    float* written = nullptr;
+    float feature_floor = 0;
+    float count = 0;
+  };
 
   __device__ Cells(const State& state, const Settings& settings, int line)
       : settings_(settings),
         shares_(state.shares),
-        stride_(state.stride),
+        stride_(Full ? Group * kEntries : state.stride),
         floor_mask_(state.floor_mask),
         floors_(state.feature_floor),
         others_(kByFeature ? state.samples.weights : state.features.weights) {
@@ -27,15 +38,21 @@ class Cells {
   }
 
   // `at` is the cell's position in the order by sample. Only a live cell is written.
-  __device__ void take(Cell cell, int at, bool live) {
+  __device__ void fetch(Cell cell, int at, bool live, Fetched& to) const {
     if constexpr (S != Shares::kNone) {
       float* line = shares_ + line_offset(stride_, static_cast<unsigned>(at));
-      load<false>(line, stored_);
-      written_ = live ? line : nullptr;
+      load<false>(line, to.stored);
+      to.written = live ? line : nullptr;
     }
-    count_ = cell.count;
-    load(others_ + line_offset(stride_, static_cast<unsigned>(cell.other)), other_);
-    if (!kByFeature && floor_mask_ != 0) feature_floor_ = __ldg(floors_ + cell.other);
+    to.count = cell.count;
+    load(others_ + line_offset(stride_, static_cast<unsigned>(cell.other)), to.other);
+    to.feature_floor =
+        !kByFeature && floor_mask_ != 0 ? __ldg(floors_ + cell.other) : feature_floor_;
+  }
+
+  __device__ void take(const Fetched& cell) {
+    cell_ = cell;
+    feature_floor_ = cell.feature_floor;
   }
 
   // Adds up the warp's groups, and writes the run's margin and score.
@@ -51,12 +68,12 @@ class Cells {
     if (!kByFeature && lane_number() == 0) *score = score_;
   }
 
-  __device__ float count() const { return count_; }
+  __device__ float count() const { return cell_.count; }
   __device__ void score(float value) { score_ += value; }
 
   __device__ const Settings& settings() const { return settings_; }
   __device__ bool any(float value) const {
-    return __any_sync(kAllLanes, value > 0 && count_ > 0) != 0;
+    return __any_sync(kAllLanes, value > 0 && cell_.count > 0) != 0;
   }
 
   template <class F, class... Numbers>
@@ -75,14 +92,14 @@ class Cells {
 #pragma unroll
     for (int e = 0; e < kEntries; ++e) {
       shares[e] = f(entry(e), numbers...);
-      margin_[e] += S == Shares::kNone || written_ != nullptr ? shares[e] : 0;
+      margin_[e] += S == Shares::kNone || cell_.written != nullptr ? shares[e] : 0;
     }
-    if (S == Shares::kWritten && !kByFeature && written_ != nullptr) store(shares, written_);
+    if (S == Shares::kWritten && !kByFeature && cell_.written != nullptr)
+      store(shares, cell_.written);
   }
 
  private:
   static constexpr bool kByFeature = A == Axis::kFeatures;
-  static constexpr int kEntries = 4 * Quads;
 
   static __device__ int position(int quad) { return 4 * (quad * Group + lane_number() % Group); }
 
@@ -101,7 +118,7 @@ class Cells {
   __device__ void store(const float (&from)[kEntries], float* line) const {
 #pragma unroll
     for (int q = 0; q < Quads; ++q) {
-      if (position(q) >= stride_) continue;
+      if (!Full && position(q) >= stride_) continue;
       *reinterpret_cast<float4*>(line + position(q)) = {from[4 * q], from[4 * q + 1],
                                                         from[4 * q + 2], from[4 * q + 3]};
     }
@@ -112,7 +129,7 @@ class Cells {
   __device__ void load(const float* line, float (&to)[kEntries]) const {
 #pragma unroll
     for (int q = 0; q < Quads; ++q) {
-      if (position(q) >= stride_) continue;
+      if (!Full && position(q) >= stride_) continue;
       const auto* from = reinterpret_cast<const float4*>(line + position(q));
       const float4 quad = ReadOnly ? __ldg(from) : __ldcs(from);
       to[4 * q] = quad.x;
@@ -123,31 +140,28 @@ class Cells {
   }
 
   __device__ Entry<float> entry(int e) {
-    return {kByFeature ? own_[e] : other_[e],
-            kByFeature ? other_[e] : own_[e],
+    return {kByFeature ? own_[e] : cell_.other[e],
+            kByFeature ? cell_.other[e] : own_[e],
             component_[e],
             feature_floor_,
             sample_floor_[e],
             static_cast<float>(position(e / 4) + e % 4),
-            stored_[e],
+            cell_.stored[e],
             kept_[e]};
   }
 
   Settings settings_;
   float* shares_;
-  float* written_ = nullptr;
   int stride_;
   int floor_mask_;
   const float* floors_;
   const float* others_;
   float feature_floor_ = 0;
-  float count_ = 0;
+  Fetched cell_;
   float score_ = 0;
   float own_[kEntries] = {};
-  float other_[kEntries] = {};
   float component_[kEntries] = {};
   float sample_floor_[kEntries] = {};
-  float stored_[kEntries] = {};
   float kept_[kEntries] = {};
   float margin_[kEntries] = {};
 };

@@ -71,7 +71,7 @@ DeviceCounts::DeviceCounts(const Counts& counts, bool positions, Watch& watch) {
 }
 
 double DeviceCounts::most_runs(const Counts& counts) {
-  return 1.0 * counts.non_zeros / kRunLength + std::max(counts.features, counts.samples);
+  return kMostRunsPerCell * counts.non_zeros + std::max(counts.features, counts.samples);
 }
 
 double DeviceCounts::bytes(const Counts& counts) {
@@ -79,17 +79,10 @@ double DeviceCounts::bytes(const Counts& counts) {
          4.0 * kCursors;
 }
 
-void DeviceCounts::Lines::cut_runs(const int* start, int lines) {
-  std::vector<Run> list;
-  std::vector<int> first(static_cast<std::size_t>(lines) + 1);
-  for (int line = 0; line < lines; ++line) {
-    for (int at = start[line]; at < start[line + 1]; at += list.back().size) {
-      list.push_back({line, at, std::min(kRunLength, start[line + 1] - at)});
-    }
-    first[line + 1] = static_cast<int>(list.size());
-  }
-  runs = Buffer<Run>(list);
-  first_run = Buffer<int>(first);
+void DeviceCounts::Lines::cut(const int* start, int lines) {
+  const Runs host = cut_runs(start, lines);
+  runs = Buffer<Run>(host.list);
+  first_run = Buffer<int>(host.first);
 }
 
 void DeviceCounts::upload(const Counts& counts, Watch& watch) {
@@ -105,7 +98,7 @@ void DeviceCounts::upload(const Counts& counts, Watch& watch) {
     watch.check();
     at += size;
   }
-  samples_.cut_runs(counts.start, counts.samples);
+  samples_.cut(counts.start, counts.samples);
 }
 
 void DeviceCounts::transpose(const Counts& counts, Watch& watch) {
@@ -128,7 +121,7 @@ void DeviceCounts::transpose(const Counts& counts, Watch& watch) {
   features_.cells = Buffer<Cell>(counts.non_zeros);
   launch(place_cells, count, slabs, feature_start.data(), features_.cells.data(),
          features_.position.data());
-  features_.cut_runs(offsets.data(), counts.features);
+  features_.cut(offsets.data(), counts.features);
   wait(watch);
 }
 

@@ -3,29 +3,21 @@
 #pragma once
 
 #include "core/counts.h"
+#include "cuda/runs.h"
 #include "cuda/runtime.cuh"
 #include "math/state.h"
 
 namespace bnmf::cuda {
-
-constexpr int kRunLength = 256;
 
 struct alignas(8) Cell {
   int other;  // its position along the line
   float count;
 };
 
-// Up to kRunLength cells of one line: the work of one warp.
-struct Run {
-  int line;
-  int begin;
-  int size;
-};
-
 struct RunsView {
   const Cell* cells;
   const Run* runs;
-  const int* first_run;  // for each line, and one past the last
+  const int* first_run;  // each line's first slot, and one past the last
   const int* position;   // of each cell in the order by sample; null along the samples
   int count;
   int lines;
@@ -52,7 +44,7 @@ class DeviceCounts {
 
  private:
   struct Lines {
-    void cut_runs(const int* start, int lines);
+    void cut(const int* start, int lines);
     Buffer<Cell> cells;
     Buffer<Run> runs;
     Buffer<int> first_run;

@@ -24,7 +24,7 @@ class Feed {
       return;
     }
     const auto bytes = [&](const SampleBlock& block) {
-      return 16.2 * block.non_zeros + 16.0 * (problem.counts.features + block.samples);
+      return 16.2 * block.non_zeros + 20.0 * (problem.counts.features + block.samples);
     };
     constexpr double kRounding = 8e6;  // of its allocations, to whole pages
     double room = device_memory_available() - 2 * DeviceCounts::bytes(problem.counts);

@@ -27,7 +27,7 @@ __global__ void dot_runs(RunsView view, const double* x, double* sums) {
     sum += cell.count * x[cell.other];
   }
   sum = warp_sum(sum);
-  if (lane_number() == 0) sums[warp_number()] = sum;
+  if (lane_number() == 0) sums[run.slot] = sum;
 }
 
 __global__ void sum_lines(const int* first_run, const double* sums, const double* scale, int lines,

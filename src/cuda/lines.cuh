@@ -66,9 +66,11 @@ static __global__ void normalise_features(Batch batch) {
 }
 
 // Adds up each line's runs into its new margin, and finishes it unless other processes have yet to
-// add theirs. The features' sums wait in `drawn` until the last block.
+// add theirs. The features' sums wait in `drawn` until the last block. The bound on registers
+// lets a large GPU hold all the workers at once.
 template <class R, Axis A>
-__global__ void gather_lines(Batch batch, bool last_block, bool finish) {
+__global__ void __launch_bounds__(kBlock, 4)
+    gather_lines(Batch batch, bool last_block, bool finish) {
   if (batch.schedule().done) return;
   constexpr bool kFromRuns = !kDrawn<typename R::Weights>;
   const bool carried = !kFromRuns || (A == Axis::kFeatures && batch.drawn != nullptr);

@@ -6,17 +6,22 @@
 namespace bnmf::cuda {
 namespace {
 
-template <class Sharing, int Group, int Quads, Axis A>
+// Such a kernel has the registers for two steps at once, whose reads overlap.
+template <class Sharing, int Quads>
+constexpr bool kLean = Sharing::kLight&& Quads <= 2;
+
+template <class Sharing, int Group, int Quads, bool Full, Axis A>
 __global__ void __launch_bounds__(kBlock) share(Batch batch) {
   const RunsView view = batch.view(A);
   if (warp_number() >= view.count || batch.schedule().done) return;
-  using Walker = Cells<Sharing::kShares, Group, Quads, A>;
+  using Walker = Cells<Sharing::kShares, Group, Quads, Full, A>;
   const Run run = view.runs[warp_number()];
   const State state = batch.state();
   Walker walker(state, settings_of(batch.schedule()), run.line);
 
   // The run goes to shared memory in one go, so that no step waits for main memory. Spare places
-  // repeat its last cell with a count of zero.
+  // repeat its last cell with a count of zero. Cells are read once, so they are the first to leave
+  // the caches.
   constexpr bool kScattered = Sharing::kShares != Shares::kNone && A == Axis::kFeatures;
   __shared__ Cell all_cells[kWarpsPerBlock][kRunLength];
   __shared__ int all_positions[kWarpsPerBlock][kScattered ? kRunLength : 1];
@@ -26,27 +31,40 @@ __global__ void __launch_bounds__(kBlock) share(Batch batch) {
   for (int first = 0; first < kRunLength; first += kWarp) {
     const int at = first + lane_number();
     const int from = run.begin + min(at, run.size - 1);
-    const Cell cell = view.cells[from];
-    cells[at] = {cell.other, at < run.size ? cell.count : 0};
+    const int2 cell = __ldcs(reinterpret_cast<const int2*>(view.cells + from));
+    cells[at] = {cell.x, at < run.size ? __int_as_float(cell.y) : 0};
     if (kScattered) positions[at] = view.position[from];
   }
   __syncwarp();
 
+  constexpr int kSteps = kLean<Sharing, Quads> ? 2 : 1;
+  typename Walker::Fetched fetched[kSteps];
 #pragma unroll 1
-  for (int first = 0; first < run.size; first += Walker::kPerWarp) {
-    const int at = first + lane_number() / Group;
-    walker.take(cells[at], kScattered ? positions[at] : run.begin + min(at, run.size - 1),
-                at < run.size);
-    Sharing::share(walker);
+  for (int first = 0; first < run.size; first += kSteps * Walker::kPerWarp) {
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      const int at = first + step * Walker::kPerWarp + lane_number() / Group;
+      walker.fetch(cells[at], kScattered ? positions[at] : run.begin + min(at, run.size - 1),
+                   at < run.size, fetched[step]);
+    }
+#pragma unroll
+    for (const auto& cell : fetched) {
+      walker.take(cell);
+      Sharing::share(walker);
+    }
   }
-  const std::size_t index = batch.run_index(warp_number());
+  const std::size_t index = batch.run_index(run.slot);
   walker.finish(batch.run_margins + line_offset(state.stride, index), batch.run_scores + index);
 }
 
 template <class Sharing, Axis A>
 void launch_share(const Batch& batch, int runs) {
   with_shape(batch.first.stride, [&](auto group, auto quads) {
-    launch(share<Sharing, decltype(group)::value, decltype(quads)::value, A>,
+    constexpr int kGroup = decltype(group)::value;
+    constexpr int kQuads = decltype(quads)::value;
+    const bool full = batch.first.stride == 4 * kGroup * kQuads;
+    launch(full ? share<Sharing, kGroup, kQuads, kLean<Sharing, kQuads>, A>
+                : share<Sharing, kGroup, kQuads, false, A>,
            grid_for(runs, kWarpsPerBlock, batch.members), batch);
   });
 }

@@ -1,12 +1,14 @@
-# Every instruction set of this CPU, and the first GPU. With BNMF_TEST_CUDA=yes a GPU must be there.
+# Every instruction set of this CPU, and the first GPU. With BNMF_TEST_CUDA=yes a GPU must be there,
+# and with BNMF_TEST_CUDA=only, test_backends() also leaves out the CPU.
 has_gpu <- any(bnmf_devices()$usable[-1])
-if (Sys.getenv("BNMF_TEST_CUDA") == "yes") stopifnot(has_gpu)
+if (Sys.getenv("BNMF_TEST_CUDA") %in% c("yes", "only")) stopifnot(has_gpu)
 instruction_sets <- strsplit(native("cpu_info")$isas, " ")[[1]]
 devices <- c("cpu", if (has_gpu) "cuda")
 
 # One test for each back end. The body sees `device`.
 test_backends <- function(description, body, backends = c(instruction_sets, devices[-1])) {
   body <- substitute(body)
+  if (Sys.getenv("BNMF_TEST_CUDA") == "only") backends <- intersect(backends, "cuda")
   for (backend in backends) {
     scope <- new.env(parent = parent.frame())
     scope$device <- if (backend == "cuda") "cuda" else "cpu"

@@ -32,7 +32,7 @@ test_backends("a momentum step that overshoots is discarded, as by the twin", {
 
 test_backends("every shape of kernel follows the twin", {
   x <- planted(37, 9, size = 150)$x
-  for (rank in c(1, 2, 5, 8, 11, 16, 17, 29, 33, 49, 65, 130, 257)) {
+  for (rank in c(1, 2, 5, 8, 11, 16, 17, 29, 33, 49, 64, 65, 128, 130, 256, 257)) {
     for (method in point_methods) compare(x, rank, method, 2, device)
   }
   compare(x, 1024, "collapsed", 2, device)
@@ -50,6 +50,17 @@ test_backends("long lines and threads follow the twin", {
   wide <- planted(60, 1500, size = 300)$x
   for (method in point_methods) compare(wide, 4, method, 5, device, threads = 3)
   compare(t(wide), 4, "collapsed", 5, device, threads = 2)
+})
+
+test_backends("lines of every length, cut into runs, follow the twin", {
+  lengths <- c(1, 31, 32, 33, 255, 256, 257, 513, 2048, 2049, 2305, 2560, 4096, 4097)
+  x <- withr::with_seed(1, t(vapply(lengths, function(n) {
+    replace(numeric(4097), sample.int(4097, n), 1 + stats::rpois(n, 1))
+  }, numeric(4097))))
+  for (counts in list(x, t(x))) {
+    compare(counts, 8, "collapsed", 2, device)
+    compare(counts, 3, "em", 2, device)
+  }
 })
 
 test_backends("fractional counts follow the twin, with one warning", {

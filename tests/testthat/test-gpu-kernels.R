@@ -1,0 +1,58 @@
+# Short runs at ragged sizes, against the CPU. With the twins and the tests of the generators, the
+# simulator and bisection, they launch every kernel, so `make cuda-sanitize` runs these files.
+gpu <- devices[-1]
+x <- planted(45, 300, size = 25)$x
+x[1, ] <- 1
+x[2, 1:3] <- c(90, 4000, 0)
+
+on_both <- function(run) lapply(c(cpu = "cpu", gpu = "cuda"), run)
+
+test_backends("every shape of kernel decomposes as the CPU does", backends = gpu, {
+  control <- exactly(2, start_sweeps = 1, polish = FALSE)
+  for (rank in c(3, 13, 20, 40, 70, 130, 257)) {
+    for (method in c("ascent", "mult", "add", "appr")) {
+      fits <- on_both(function(device) {
+        bld(
+          x[, 1:9], rank, method,
+          restarts = 1, control = control, whole = FALSE, seed = 1, device = device
+        )
+      })
+      expect_equal(fits$gpu$log_joint, fits$cpu$log_joint, tolerance = 1e-3)
+    }
+    whole <- quietly(bld(x[, 1:9], rank, restarts = 2, control = control, seed = 1, device = device))
+    expect_equal(as.matrix(Reduce(`+`, whole$allocation)), x[, 1:9])
+  }
+})
+
+test_backends("batches, missing cells, shards and workers fit as on the CPU", backends = gpu, {
+  shards <- write_shards(x, withr::local_tempdir(), block_size = 1500)
+  cluster <- local_cluster(2)
+  holes <- replace(x, c(5, 50, 2000), NA)
+  for (method in c(point_methods, "gibbs")) {
+    fit <- function(counts, device, ...) {
+      control <- exactly(
+        2, start_sweeps = 1, chains = 2, warmup = 1, draws = 1, thin = 1, block_memory = 3e4
+      )
+      quietly(bnmf(counts, 5, method, ..., seed = 1, device = device, control = control))
+    }
+    expect_same_fit(fit(holes, device, restarts = 3), fit(holes, "cpu", restarts = 3))
+    expect_same_fit(fit(shards, device), fit(x, "cpu"))
+    expect_same_fit(fit(shards, device, cluster = cluster), fit(x, "cpu"))
+  }
+})
+
+test_backends("the spectrum and the kernel machines are those of the CPU", backends = gpu, {
+  spectra <- on_both(function(device) count_spectrum(x, 3, seed = 1, device = device))
+  expect_close(spectra$gpu$values, spectra$cpu$values, 1e-6)
+
+  few <- x[-2, 1:70]
+  label <- factor(max.col(t(few[2:4, ]), "first"))
+  for (kernel in c("rbf", "chi2")) {
+    values <- on_both(function(device) kernel_matrix(few, x[-2, ], kernel, device = device))
+    expect_close(values$gpu, values$cpu, 1e-10)
+    decisions <- on_both(function(device) {
+      predict(kernel_svm(few, label, kernel, device = device), few, "decision", device = device)
+    })
+    expect_close(decisions$gpu, decisions$cpu, 0.02)
+  }
+})
