@@ -63,7 +63,7 @@ class Cells {
     at_ = at;
     features_ = features;
     size_ = size;
-    prefetched_ = false;
+    passes_ = 0;
 #pragma GCC unroll 8
     for (int g = 0; g < kGroups; ++g) {
       const auto real = lane_numbers<float>() < static_cast<float>(size - g * kWidth);
@@ -117,6 +117,7 @@ class Cells {
   }
 
  private:
+  using One = std::integral_constant<int, 1>;
   static constexpr int kCapacity = Chunks > 0 ? Chunks : kMaxRank / kWidth;
 
   BNMF_INLINE int chunks() const { return stride() / kWidth; }
@@ -130,7 +131,8 @@ class Cells {
   }
 
   BNMF_INLINE Entry<Floats> entry(int t, int c) {
-    return {Floats::load(weights_ + offset(t) + c * kWidth),
+    const float* weights = weights_ + offset(t);
+    return {Floats::load(weights + c * kWidth),
             sample_[c],
             component_[c],
             feature_floor_[features_[t] & floor_mask_],
@@ -140,61 +142,103 @@ class Cells {
             kept_[t * chunks() + c]};
   }
 
+  // Calls visit(t, together) for cells `begin` to `end`, where `together` is a constant. Long lines
+  // go four at a time, which saves loading the sample's line for each.
+  template <class Visit>
+  static BNMF_INLINE void walk(int begin, int end, Visit visit) {
+    int t = begin;
+    if constexpr (Sharing::kLight && Chunks == 0) {
+#pragma GCC unroll 1
+      for (; t + 4 <= end; t += 4) visit(t, std::integral_constant<int, 4>{});
+    }
+#pragma GCC unroll 2
+    for (; t < end; ++t) visit(t, One{});
+  }
+
+  // The first pass over a batch brings the next one's weights to the second cache, and the second
+  // pass its margins. Prefetches are spread through the arithmetic, since a burst of them stalls.
+  BNMF_INLINE const float* next_pass() {
+    return passes_++ == 0 || scatter_ == nullptr ? weights_ : scatter_;
+  }
+
+  // Chunk c of a line, into the first or second cache.
+  template <int Cache>
+  BNMF_INLINE void prefetch(const float* line, int c) const {
+    if (Chunks > 0 && c * kWidth % 16 != 0) return;
+    __builtin_prefetch(line + c * kWidth, 0, 4 - Cache);
+  }
+
   template <class Combine, class F, class... Numbers>
   BNMF_INLINE Real combine(F f, const Numbers&... numbers) {
-    const float* written = scatter_ != nullptr ? scatter_ : weights_;
-    const auto cell = [&](int t) {
-      const int n = chunks();
-      if (!prefetched_) prefetch(written + offset(t));
-      Floats total = f(entry(t, 0), numbers[t]...);
+    const float* ahead = next_pass();
+    const int n = chunks();
+    Floats totals[kWidth];
+    const auto visit = [&](int t, auto together) {
+      constexpr int kCells = decltype(together)::value;
+      Floats total[kCells];
+      const auto chunk = [&](int u, int c) {
+        prefetch<2>(ahead + offset(t + u + size_), c);
+        return f(entry(t + u, c), numbers[t + u]...);
+      };
+      BNMF_UNROLL
+      for (int u = 0; u < kCells; ++u) total[u] = chunk(u, 0);
 #pragma GCC unroll 4
-      for (int c = 1; c < n; ++c) total = Combine::of(total, f(entry(t, c), numbers[t]...));
-      return total;
+      for (int c = 1; c < n; ++c) {
+        BNMF_UNROLL
+        for (int u = 0; u < kCells; ++u) total[u] = Combine::of(total[u], chunk(u, c));
+      }
+      BNMF_UNROLL
+      for (int u = 0; u < kCells; ++u) totals[(t + u) % kWidth] = total[u];
+      return total[0];
     };
     Real result = 1.0F;
     for (int g = 0; g * kWidth < size_; ++g) {
+      const int first = g * kWidth;
       if constexpr (Sharing::kLight && Chunks > 0) {
-        result.group[g] = combine_each<Combine>([&](int lane) { return cell(g * kWidth + lane); });
+        result.group[g] = combine_each<Combine>([&](int t) { return visit(first + t, One{}); });
       } else {
-        Floats totals[kWidth];
-#pragma GCC unroll 1
-        for (int lane = 0; lane < kWidth; ++lane) totals[lane] = cell(g * kWidth + lane);
-        result.group[g] = combine_each<Combine>([&](int lane) { return totals[lane]; });
+        walk(first, first + kWidth, visit);
+        result.group[g] = combine_each<Combine>([&](int t) { return totals[t]; });
       }
     }
-    prefetched_ = true;
     return result;
-  }
-
-  // Prefetches are spread through the arithmetic, since a burst of them stalls: this batch's
-  // margins during its first sum, and the next batch's weights while the shares are added.
-  BNMF_INLINE void prefetch(const float* line) const {
-    const int length = stride();
-#pragma GCC unroll 4
-    for (int k = 0; k < length; k += 16) __builtin_prefetch(line + k);
   }
 
   template <bool Scatter, class F, class... Numbers>
   BNMF_INLINE void add_shares(F f, const Numbers&... numbers) {
+    const bool early = passes_ < 2;
+    const float* ahead = next_pass();
     Floats fixed[Chunks + 1];  // stays in registers
     Floats* margin = Chunks > 0 ? fixed : margin_;
     for (int c = 0; c < Chunks; ++c) fixed[c] = 0.0F;
     const int n = chunks();
-#pragma GCC unroll 2
-    for (int t = 0; t < size_; ++t) {
-      const std::size_t line = offset(t);
-      prefetch(weights_ + offset(t + size_));
+    walk(0, size_, [&](int t, auto together) {
+      constexpr int kCells = decltype(together)::value;
+      std::size_t lines[kCells];
+      std::size_t next[kCells];
+      BNMF_UNROLL
+      for (int u = 0; u < kCells; ++u) {
+        lines[u] = offset(t + u);
+        next[u] = offset(t + u + size_);
+      }
 #pragma GCC unroll 4
       for (int c = 0; c < n; ++c) {
-        const Floats share = f(entry(t, c), numbers[t]...);
-        margin[c] = margin[c] + share;
-        if constexpr (Sharing::kShares == Shares::kWritten) share.store(stored(t, c));
-        if constexpr (Scatter) {
-          auto* to = reinterpret_cast<Floats*>(scatter_ + line) + c;
-          *to = *to + share;
+        Floats total = margin[c];
+        BNMF_UNROLL
+        for (int u = 0; u < kCells; ++u) {
+          if (early) prefetch<2>(ahead + next[u], c);
+          if (Chunks > 0) prefetch<1>(weights_ + next[u], c);
+          const Floats share = f(entry(t + u, c), numbers[t + u]...);
+          total = total + share;
+          if constexpr (Sharing::kShares == Shares::kWritten) share.store(stored(t + u, c));
+          if constexpr (Scatter) {
+            auto* to = reinterpret_cast<Floats*>(scatter_ + lines[u]);
+            to[c] = to[c] + share;
+          }
         }
+        margin[c] = total;
       }
-    }
+    });
     for (int c = 0; c < Chunks; ++c) margin_[c] = margin_[c] + fixed[c];
   }
 
@@ -208,7 +252,7 @@ class Cells {
   const int* features_ = nullptr;
   int at_ = 0;
   int size_ = 0;
-  bool prefetched_ = false;
+  int passes_ = 0;  // over this batch
   CellValues counts_;
   Floats score_ = 0.0F;
   Floats sample_[kCapacity];

@@ -69,9 +69,9 @@ struct LeaveOneOut : SharingTraits<Shares::kNone, true> {
     const Real first = cells.sum([](auto e) { return e.feature * e.sample; });
     const Real second = cells.sum(
         [](auto e, auto scale) {
-          const auto own = e.feature * e.sample * scale;
-          return e.kept = larger(e.feature - own, e.feature_floor) *
-                          larger(e.sample - own * e.component, e.sample_floor);
+          const auto scaled = e.feature * scale;  // times the sample's weight, the own share
+          return e.kept = larger(e.feature - scaled * e.sample, e.feature_floor) *
+                          larger(e.sample - scaled * (e.sample * e.component), e.sample_floor);
         },
         quotient(smaller(count, Real(1.0F)), first));
     // The floor matters only for margins that came from other data; it prevents an overflow.
