@@ -1,5 +1,5 @@
-# Short runs at ragged sizes, against the CPU. With the twins and the tests of the generators, the
-# simulator and bisection, they launch every kernel, so `make cuda-sanitize` runs these files.
+# Short runs at ragged sizes, against the CPU. They launch every kernel that uses shared memory, in
+# every shape, and few enough times for racecheck.
 gpu <- devices[-1]
 x <- planted(45, 300, size = 25)$x
 x[1, ] <- 1
@@ -7,8 +7,17 @@ x[2, 1:3] <- c(90, 4000, 0)
 
 on_both <- function(run) lapply(c(cpu = "cpu", gpu = "cuda"), run)
 
+test_backends("every shape of kernel fits as the CPU does", backends = gpu, {
+  for (rank in c(3, 13, 20, 32, 40, 64, 70, 128, 130, 256, 257)) {
+    fits <- on_both(\(device) bnmf(x[, 1:9], rank, seed = 1, device = device, control = exactly(1)))
+    expect_close(fitted(fits$gpu) / fitted(fits$cpu), matrix(1, 45, 9), 1e-4)
+    # A token's logarithm has single precision.
+    expect_close(fits$gpu$log_lik, fits$cpu$log_lik, 2e-5 * sum(x[, 1:9]))
+  }
+})
+
 test_backends("every shape of kernel decomposes as the CPU does", backends = gpu, {
-  control <- exactly(2, start_sweeps = 1, polish = FALSE)
+  control <- exactly(1, start_sweeps = 1, polish = FALSE)
   for (rank in c(3, 13, 20, 40, 70, 130, 257)) {
     for (method in c("ascent", "mult", "add", "appr")) {
       fits <- on_both(function(device) {
@@ -19,8 +28,10 @@ test_backends("every shape of kernel decomposes as the CPU does", backends = gpu
       })
       expect_equal(fits$gpu$log_joint, fits$cpu$log_joint, tolerance = 1e-3)
     }
-    whole <- quietly(bld(x[, 1:9], rank, restarts = 2, control = control, seed = 1, device = device))
-    expect_equal(as.matrix(Reduce(`+`, whole$allocation)), x[, 1:9])
+    # These sweeps go on until nothing moves, so the counts are small.
+    few <- pmin(x[1:12, 1:3], 3)
+    whole <- bld(few, rank, restarts = 1, control = control, seed = 1, device = device)
+    expect_equal(as.matrix(Reduce(`+`, whole$allocation)), few)
   }
 })
 
@@ -41,10 +52,26 @@ test_backends("batches, missing cells, shards and workers fit as on the CPU", ba
   }
 })
 
-test_backends("the spectrum and the kernel machines are those of the CPU", backends = gpu, {
+test_backends("the spectrum is that of the CPU", backends = gpu, {
   spectra <- on_both(function(device) count_spectrum(x, 3, seed = 1, device = device))
   expect_close(spectra$gpu$values, spectra$cpu$values, 1e-6)
+})
 
+test_backends("supervised components are those of the CPU", backends = gpu, {
+  for (layer in c("em", "mirror")) {
+    for (rank in c(3, 35)) {
+      fits <- on_both(function(device) {
+        bnmf_supervised(
+          x[, 4:8], factor(c(1, 2, 3, 1, 2)), rank, layer,
+          layers = 2, epochs = 1, batch_size = 3, seed = 1, device = device
+        )
+      })
+      expect_close(fits$gpu$h, fits$cpu$h, 1e-3)
+    }
+  }
+})
+
+test_backends("kernel machines are those of the CPU", backends = gpu, {
   few <- x[-2, 1:70]
   label <- factor(max.col(t(few[2:4, ]), "first"))
   for (kernel in c("rbf", "chi2")) {
