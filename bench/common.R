@@ -28,12 +28,14 @@ pbmc_fit_seconds <- function() {
   parallel::clusterCall(process, fit, real_counts("pbmc"), libraries)[[1]]
 }
 
-# Making it takes longer than fitting it, so BNMF_CACHE can name a folder to keep it in.
-zipf <- function() {
-  path <- file.path(Sys.getenv("BNMF_CACHE", tempdir()), "zipf.rds")
-  if (!file.exists(path)) saveRDS(yardstick$zipf_counts(), path, compress = FALSE)
+# What make() gives, kept between runs if BNMF_CACHE names a folder.
+cached <- function(name, make) {
+  path <- file.path(Sys.getenv("BNMF_CACHE", tempdir()), paste0(name, ".rds"))
+  if (!file.exists(path)) saveRDS(make(), path, compress = FALSE)
   readRDS(path)
 }
+
+zipf <- function() cached("zipf", yardstick$zipf_counts)
 
 seconds <- function(run, times = 3) {
   once <- function(i) {

@@ -1,4 +1,5 @@
-# Fits one peer on one thread, with bnmf's default priors. run_peer() in common.R starts it.
+# Fits one peer on one thread, with bnmf's default priors, and takes its CPU time. run_peer() in
+# common.R starts it.
 files <- commandArgs(trailingOnly = TRUE)
 job <- readRDS(files[1])
 words <- paste0("w", seq_len(job$size[1]))
@@ -9,6 +10,15 @@ with_priors <- function(feature_tokens, sample_tokens) {
   list(w = proportions(feature_tokens + 0.1, 2), h = proportions(sample_tokens + 0.25, 2))
 }
 
+# For factors whose product is the expected counts.
+from_product <- function(w, h) with_priors(t(t(w) * rowSums(h)), h * colSums(w))
+
+cpu_seconds <- function(code) sum(system.time(code)[c("user.self", "sys.self")])
+
+counts <- function() Matrix::sparseMatrix(job$i, job$j, x = job$x, dims = job$size)
+
+in_environment <- function(...) file.path(R.home(), "..", "..", ...)
+
 fit_topicmodels <- function() {
   x <- slam::simple_triplet_matrix(
     job$j, job$i, as.integer(job$x), job$size[2], job$size[1], list(documents, words)
@@ -17,10 +27,10 @@ fit_topicmodels <- function() {
   x <- x[used, ]
   control <- list(alpha = 0.25, delta = 0.1, iter = job$iterations, seed = 1)
   loadNamespace("topicmodels")
-  time <- system.time(fit <- topicmodels::LDA(x, job$rank, "Gibbs", control))
+  seconds <- cpu_seconds(fit <- topicmodels::LDA(x, job$rank, "Gibbs", control))
   h <- matrix(1 / job$rank, job$rank, job$size[2])
   h[, used] <- t(fit@gamma)
-  list(w = t(exp(fit@beta)), h = h, seconds = time[["elapsed"]])
+  list(w = t(exp(fit@beta)), h = h, seconds = seconds)
 }
 
 fit_text2vec <- function() {
@@ -31,31 +41,48 @@ fit_text2vec <- function() {
   set.seed(1)
   model <- text2vec::LDA$new(job$rank, doc_topic_prior = 0.25, topic_word_prior = 0.1)
   lgr::get_logger("text2vec")$set_threshold("error")
-  time <- system.time(
+  seconds <- cpu_seconds(
     h <- model$fit_transform(x, n_iter = job$iterations, convergence_tol = -1, progressbar = FALSE)
   )
-  c(with_priors(t(model$components), t(h * Matrix::rowSums(x))), seconds = time[["elapsed"]])
+  c(with_priors(t(model$components), t(h * Matrix::rowSums(x))), seconds = seconds)
+}
+
+fit_rcppml <- function() {
+  x <- counts()
+  library(Matrix) # RcppML looks for it on the search path.
+  RcppML::setRcppMLthreads(1)
+  seconds <- cpu_seconds(
+    fit <- RcppML::nmf(x, job$rank, tol = 0, maxit = job$iterations, verbose = FALSE, seed = 1)
+  )
+  c(from_product(fit$w, fit$d * fit$h), seconds = seconds)
+}
+
+# The program reads counts.mtx, prints its time, and writes w.bin and h.bin.
+run_program <- function(program, arguments) {
+  Matrix::writeMM(counts(), file.path(tempdir(), "counts.mtx"))
+  arguments <- shQuote(c(arguments, tempdir(), job$peer, job$rank, job$iterations))
+  seconds <- as.double(system2(in_environment("bin", program), arguments, stdout = TRUE))
+  read <- function(file, lines) readBin(file.path(tempdir(), file), 0, lines * job$rank)
+  w <- matrix(read("w.bin", job$size[1]), ncol = job$rank)
+  list(w = w, h = matrix(read("h.bin", job$size[2]), nrow = job$rank), seconds = seconds)
 }
 
 fit_sklearn <- function() {
-  counts <- Matrix::sparseMatrix(job$i, job$j, x = job$x, dims = job$size)
-  Matrix::writeMM(counts, file.path(tempdir(), "counts.mtx"))
-  python <- file.path(R.home(), "..", "..", "bin", "python")
-  arguments <- c("bench/peer.py", tempdir(), job$peer, job$rank, job$iterations)
-  seconds <- as.double(system2(python, arguments, stdout = TRUE))
-  read <- function(file, lines) readBin(file.path(tempdir(), file), 0, lines * job$rank)
-  w <- matrix(read("w.bin", job$size[1]), ncol = job$rank)
-  h <- matrix(read("h.bin", job$size[2]), nrow = job$rank)
-  if (job$peer == "sklearn-lda") return(list(w = proportions(w, 2), h = h, seconds = seconds))
-  c(with_priors(t(t(w) * rowSums(h)), h * colSums(w)), seconds = seconds)
+  fit <- run_program("python", "bench/peer.py")
+  if (job$peer == "sklearn-lda") return(replace(fit, "w", list(proportions(fit$w, 2))))
+  c(from_product(fit$w, fit$h), seconds = fit$seconds)
+}
+
+fit_mallet <- function() {
+  fit <- run_program("java", c("-cp", in_environment("dist", "*"), "bench/Peer.java"))
+  c(with_priors(fit$w, fit$h), seconds = fit$seconds)
 }
 
 # The usual pipeline: log counts per 10,000, the 2,000 most variable genes, scaled, and their
 # principal components.
 fit_harmony <- function() {
   set.seed(job$seed)
-  counts <- as.matrix(Matrix::sparseMatrix(job$i, job$j, x = job$x, dims = job$size))
-  logged <- log1p(1e4 * proportions(counts, 2))
+  logged <- log1p(1e4 * proportions(as.matrix(counts()), 2))
   variable <- utils::head(order(-apply(logged, 1, stats::var)), 2000)
   components <- stats::prcomp(t(logged[variable, ]), scale. = TRUE, rank. = job$rank)$x
   mixed <- harmony::RunHarmony(components, job$batch, max_iter = job$iterations, verbose = FALSE)
@@ -65,6 +92,8 @@ fit_harmony <- function() {
 fit <- switch(job$peer,
   topicmodels = fit_topicmodels,
   text2vec = fit_text2vec,
+  rcppml = fit_rcppml,
+  mallet = fit_mallet,
   harmony = fit_harmony,
   fit_sklearn
 )

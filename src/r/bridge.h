@@ -1,5 +1,5 @@
 // Between R and the core. Every entry point takes one named list, which R has already checked, and
-// a Watch; r/init.cpp calls it and turns its exceptions into R conditions.
+// a Watch; init.cpp calls it and turns its exceptions into R conditions.
 #pragma once
 
 #include <Rcpp/Lightest>

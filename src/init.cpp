@@ -1,3 +1,4 @@
+// The entry from R. It stands here because R CMD check wants a source file in src/ itself.
 #include "r/bridge.h"
 // R's headers must follow Rcpp's.
 #include <R_ext/Rdynload.h>
