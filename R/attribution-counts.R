@@ -34,18 +34,15 @@
 #' * if the `adjustment` moves more than a tenth of the catalogue's weight.
 #'
 #' @section Where the model is wrong:
-#' In simulated cohorts of 100 tumours:
-#' * Under Poisson noise, or with uniform activities, at most 0.3% of the signatures with a
-#'   `probability` above 0.95 were absent, and 90% intervals covered 81% to 88% of the true shares.
-#' * With 50 mutations a tumour, under 1% of such sure calls were wrong, but many signatures went
-#'   unfound and intervals covered 63% to 86%.
 #' * **A signature that the catalogue lacks is replaced by those most like it, with confidence, and
-#'   mostly without a warning.** From 12% to 72% of the sure calls were then wrong, the most when
-#'   most tumours had it. Look for such signatures with [bnmf_consensus()].
-#'
-#' Nine real samples of a few hundred mutations, offered all 78 signatures of COSMIC, got three to
-#' seven each. The large ones were the same for every seed, and those near a tenth were not. Offer
-#' only what is plausible, and read `probability` before `h`.
+#'   mostly without a warning.** The more tumours have it, the more of the sure calls are wrong.
+#'   Look for such signatures with [bnmf_consensus()].
+#' * With a few dozen mutations a tumour, calls with a `probability` above 0.95 still hold, but many
+#'   signatures go unfound and intervals are too narrow.
+#' * Under Poisson noise, or with activities that are not log-normal, such calls hold too, and
+#'   intervals are a little too narrow.
+#' * Among a few samples and a whole catalogue, the smaller signatures change with the seed. Offer
+#'   only what is plausible, and read `probability` before `h`.
 #'
 #' @inheritParams common-arguments
 #' @param x Counts, with features in rows and samples in columns: a matrix, anything that
@@ -124,17 +121,6 @@ attribute_counts <- function(x, catalogue, group = NULL, ..., adjust = TRUE,
   with_mixing(new_attribution(sampled, data, counts, aligned, used, group, running), mixing)
 }
 
-# The settings to try until the chains agree. A few samples mix the most slowly, since a component
-# that none has is then seldom offered; they are also the cheapest to run for longer.
-default_lengths <- function(counts, w) {
-  times <- c(1, 4, 16)
-  times <- times[times == 1 | times * sweep_cost(counts, w) < 0.03]
-  lapply(times, function(n) bnmf_control(chains = 2, warmup = 100 * n, draws = 100, thin = 2 * n))
-}
-
-# About how many seconds a core takes for one sweep of one chain.
-sweep_cost <- function(counts, w) 3e-9 * ncol(counts) * (ncol(w) + 12) * (nrow(w) + 100)
-
 # prepare_counts(), where a vector is one sample.
 prepare_cohort <- function(x, samples_in, threads, arg) {
   if (!missing(x) && is.numeric(x) && length(dim(x)) < 2) {
@@ -166,48 +152,4 @@ explained_counts <- function(data, used, partial) {
     )
   }
   data$x[used, , drop = FALSE]
-}
-
-# Few components, each with about a seventh of a usual sample.
-starting_parameters <- function(counts, w, group) {
-  totals <- Matrix::colSums(counts)
-  logs <- log(totals / mean(colSums(w)))
-  of_group <- tapply(logs[totals > 0], (group %||% gl(1, length(totals)))[totals > 0], mean)
-  of_group[is.na(of_group)] <- mean(logs[totals > 0])
-  cells <- ncol(w) * length(of_group)
-  list(
-    prevalence = rep(stats::plogis(min(-1, log(5 / ncol(w)))), cells),
-    mean = by_column(c(of_group) - 2, ncol(w)), spread = rep(1.5, cells),
-    adjustment = rep(1, nrow(w)), size = 30
-  )
-}
-
-# Runs the chains of src/attribution/. Gives the fields of its Posterior, and the `device`.
-sample_activities <- function(counts, w, group, start, running, learn, adjust) {
-  control <- running$control
-  size <- as.double(c(ncol(w), ncol(counts)))
-  if (max(size[1], control$chains) * size[2] > 2e9) {
-    abort(
-      "size", "The samples times the components, or times the chains, may be 2e9 at most.",
-      "Divide the samples among several calls."
-    )
-  }
-  arguments <- list(
-    x = counts, catalogue = w, rank = ncol(w), groups = max(nlevels(group), 1L),
-    group = as.integer(group %||% gl(1, ncol(counts))) - 1L, start = start, learn = learn,
-    adjust = adjust, control = control, seed = running$seed, threads = running$threads
-  )
-  sweeps <- control$warmup + control$draws * control$thin
-  lines <- control$chains * size[2]
-  seconds <- sweep_cost(counts, w) * sweeps * control$chains / min(running$threads, lines)
-  # A GPU gives a warp to each line, and few of them leave it slower than a core.
-  result <- on_device(running$device, if (lines > 20 * running$threads) seconds else 0, \(gpu) {
-    native("attribute", c(arguments, gpu = gpu), "Sweeps", sweeps)
-  })
-  stored <- result$draws
-  result$draws <- list(
-    h = as_simulated(stored, as.integer(c(prod(size), ncol(stored$size))), list(NULL, NULL)),
-    size = stored$size, chains = control$chains
-  )
-  result
 }

@@ -36,5 +36,3 @@ describe <- function(value) {
   }
   sprintf("an object of class %s and length %s", class(value)[1], format(length(value)))
 }
-
-big_number <- function(value) format(value, big.mark = ",", scientific = FALSE, trim = TRUE)

@@ -71,7 +71,7 @@ find_gpu <- function(device, turn = 1) {
 }
 
 # Whether a GPU should finish first, given about how long the CPU would take. Starting CUDA is the
-# larger part of a small args, and is paid once in a process.
+# larger part of a small job, and is paid once in a process.
 gpu_pays <- function(cpu_seconds) {
   cpu_seconds > 0.02 && (cpu_seconds > 0.5 || native("cpu_info")$cuda_started)
 }

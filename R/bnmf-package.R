@@ -1,3 +1,10 @@
+#' @section Where to start:
+#' [bnmf()] makes a fit, and [summary()][summary.bnmf_fit] and [plot()][plot.bnmf_fit] show it.
+#' `vignette("bnmf")` takes one from the counts to a result, and `vignette(package = "bnmf")` lists
+#' those for each field.
+#'
+#' @section Conditions:
+#' Errors inherit from `bnmf_error`, warnings from `bnmf_warning`, and messages from `bnmf_message`.
 #' @aliases bnmf-package NULL
 #' @keywords internal
 #' @useDynLib bnmf, .registration = TRUE, .fixes = "c_"

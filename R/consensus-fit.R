@@ -93,9 +93,7 @@ bnmf_consensus <- function(x, rank, ..., runs = 20, known = NULL, family = c("po
 most_columns <- 10000
 
 check_run_prior <- function(prior) {
-  if (length(prior$h) > 1) {
-    abort("prior", "The prior's {.arg h} must be one value, since the rank varies.")
-  }
+  check_rank_may_vary(prior)
   if (!is.null(prior[["keywords"]])) {
     abort("prior", "Components with {.arg keywords} would always recur. Fit them with {.fn bnmf}.")
   }

@@ -18,14 +18,6 @@
 #'
 #' A method for another class should return a `dgCMatrix` with features in rows.
 #'
-#' @section Putting the result back:
-#' For a `SingleCellExperiment` and a `Seurat` object:
-#'
-#' ```r
-#' reducedDim(sce, "bnmf") <- t(fit$h)
-#' seurat[["bnmf"]] <- CreateDimReducObject(t(fit$h), fit$w, key = "C_", assay = "RNA")
-#' ```
-#'
 #' @param x An object of a class below.
 #' @param assay The name of an assay. `NULL` means `"counts"`, or the only one; for a Seurat object,
 #'   the counts of its default assay.
@@ -34,7 +26,7 @@
 #'   Without a column of counts, each row counts once.
 #' @param ... For methods; those here take nothing more.
 #' @return A `dgCMatrix`.
-#' @seealso [read_counts()]
+#' @seealso [read_counts()]; [add_reduction()] puts a fit back into a single-cell object.
 #' @examples
 #' words <- data.frame(letter = c("a", "a", "b"), said = c("dear", "sir", "dear"), n = c(2, 1, 5))
 #' as_counts(words, feature = "said", sample = "letter")

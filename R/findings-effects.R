@@ -7,9 +7,9 @@
 #'
 #' @section Replicates:
 #' Cells of one donor, chapters of one novel and quadrats of one site are not independent evidence.
-#' Name the unit that is as `replicate`, or p-values will be far too small. Every comparison needs
-#' two replicates or more on each side. If each replicate has had both treatments, put it in the
-#' formula too, as in `~ treatment + donor`; its own coefficients are not reported.
+#' Give the donor, novel or site as `replicate`, or p-values will be far too small. A comparison
+#' needs two replicates or more on each side. If each replicate has had both treatments, put it in
+#' the formula too, as in `~ treatment + donor`; its own coefficients are not reported.
 #'
 #' @section Method:
 #' `h` is shrunk towards the prior, so a regression on it understates effects in samples with few

@@ -14,10 +14,10 @@
 #' @param name The reduction's name: a letter, and then letters, digits, dots or underscores. One of
 #'   that name is replaced.
 #' @return `x` with the reduction.
-#' @examplesIf requireNamespace("SingleCellExperiment", quietly = TRUE)
-#' cells <- SingleCellExperiment::SingleCellExperiment(list(counts = austen$counts))
+#' @examplesIf requireNamespace("SeuratObject", quietly = TRUE)
+#' cells <- SeuratObject::CreateSeuratObject(austen$counts)
 #' cells <- add_reduction(cells, bnmf(cells, rank = 6, seed = 1))
-#' head(SingleCellExperiment::reducedDim(cells, "bnmf"), 3)
+#' head(SeuratObject::Embeddings(cells, "bnmf"), 3)
 #' @export
 add_reduction <- function(x, fit, name = "bnmf") {
   classes <- c("Seurat", "SingleCellExperiment")

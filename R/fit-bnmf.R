@@ -62,18 +62,17 @@
 #' @param known Components to hold fixed, such as a catalogue of signatures: features by components,
 #'   in any form that [attribute_counts()] takes. Its columns are scaled to sum to one. Features are
 #'   matched by name, or by position if either side has no names.
-#' @param start `NULL` fits a few of the samples with half as many components again, merges the
-#'   extra ones away, and then brings in the other samples. That seldom leaves one component split
-#'   and two others fused, as a `"random"` start often does. With `batch` there are no extra
-#'   components. It gives `"vb"` and `"em"` a short `"collapsed"` fit too.
-#'   `"spectral"` starts from the singular vectors of
-#'   [count_spectrum()]. A fit of the same samples and rank is continued, with its prior, family,
-#'   batches and known components unless the call gives others. A `rate` that was the default is
-#'   worked out again.
+#' @param start How the fit begins.
+#'   * `NULL` fits a few of the samples with half as many components again, merges the extra ones
+#'     away, and then brings in the other samples. With `batch` there are no extra components. It
+#'     gives `"vb"` and `"em"` a short `"collapsed"` fit too.
+#'   * `"random"` is simpler, but often leaves one component split and two others fused.
+#'   * `"spectral"` starts from the singular vectors of [count_spectrum()].
+#'   * A fit of the same samples and rank is continued, with its prior, family, batches and known
+#'     components unless the call gives others. A `rate` that was the default is worked out again.
 #' @param restarts How many runs to make. The one with the highest log-likelihood is kept; under
-#'   `"vb"`, the one with the highest bound. A `start` applies to the first run only, and the others
-#'   start at random.
-#'   [summary()][summary.bnmf_fit] then says how stable each component is.
+#'   `"vb"`, the one with the highest bound. [summary()][summary.bnmf_fit] then says how stable each
+#'   component is. After a fit or `"spectral"` as the `start`, the later runs start at random.
 #' @param family `"poisson"` or `"negbin"`; see below.
 #' @param batch A label for each sample, matched by name where both sides have names; or the name of
 #'   a column of the samples' metadata in `x`. Several variables, as a list, a data frame or several
@@ -111,11 +110,15 @@
 #' Asuncion, Welling, Smyth and Teh (2009). On smoothing and inference for topic models. UAI.
 #'
 #' Lee and Seung (2001). Algorithms for non-negative matrix factorization. NIPS.
-#' @seealso [top_features()], [predict.bnmf_fit()], [log_score()]
+#' @seealso [summary()][summary.bnmf_fit], [plot()][plot.bnmf_fit], [top_features()],
+#'   [component_markers()], [component_effects()], [predict()][predict.bnmf_fit], [log_score()]
 #' @examples
 #' fit <- bnmf(austen$counts, rank = 6, seed = 1)
 #' fit
 #' top_features(fit, n = 3)
+#'
+#' # Themes that the novels share, in words that come in bursts
+#' summary(bnmf(austen$counts, rank = 4, family = "negbin", batch = austen$label, seed = 1))
 #' @export
 bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = bnmf_prior(),
                  known = NULL, start = NULL, restarts = 1, ..., family = c("poisson", "negbin"),

@@ -19,8 +19,8 @@
 #'   non-zero counts average `m` above 4, [bnmf()] and [select_rank()] take `2e-3 / sqrt(m)`; the
 #'   fits of completion take three times as much.
 #' @inheritParams common-arguments
-#' @param momentum Extrapolate from each sweep to the next? It cuts the number of sweeps to about a
-#'   third on large data.
+#' @param momentum Extrapolate from each sweep to the next? It saves most of the sweeps on large
+#'   data.
 #' @param start_sweeps The most sweeps of the warm-up that `"vb"`, `"em"` and `"ascent"` start from.
 #'   They count neither towards `max_sweeps` nor in the trace. `NULL` means 100.
 #' @param chains,warmup,draws,thin For Gibbs sampling: each chain discards `warmup` sweeps, and then

@@ -27,6 +27,9 @@
 #'   \doi{10.48550/arXiv.1903.04478}
 #' @examples
 #' bnmf(austen$counts, rank = 3, prior = bnmf_prior(w = 0.5, h = 1), seed = 1)
+#'
+#' guided <- bnmf_prior(keywords = list(navy = c("ship", "captain", "admiral")))
+#' head(top_features(bnmf(austen$counts, rank = 6, prior = guided, seed = 1)))
 #' @export
 bnmf_prior <- function(w = 0.1, h = NULL, shape = 1, rate = NULL, ..., clumping = NULL,
                        keywords = NULL) {

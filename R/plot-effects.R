@@ -12,7 +12,7 @@
 #' @param components Names, positions or logical vectors. `NULL` means the first 60.
 #' @param ... Must be empty.
 #' @return A ggplot, which is drawn when it is printed.
-#' @examplesIf requireNamespace("ggplot2", quietly = TRUE) && requireNamespace("estimatr")
+#' @examplesIf all(vapply(c("estimatr", "ggplot2"), requireNamespace, NA, quietly = TRUE))
 #' fit <- bnmf(austen$counts, rank = 9, seed = 1)
 #' novel <- austen$label
 #' progress <- ave(1:269, novel, FUN = function(at) seq_along(at) / length(at))
@@ -50,8 +50,6 @@ plot.bnmf_effects <- function(x, term = NULL, ..., curve = TRUE, components = NU
 #' @rdname plot.bnmf_effects
 #' @exportS3Method ggplot2::autoplot
 autoplot.bnmf_effects <- function(object, ...) plot(object, ...) # nolint: object_name_linter.
-
-percent <- function(share) sprintf("%g%%", round(100 * share, 8))
 
 plot_estimates <- function(rows, terms, level, more) {
   rows$term <- factor(rows$term, terms)

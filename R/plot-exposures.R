@@ -12,16 +12,12 @@ plot_exposures <- function(fit, samples, components, group) {
   members <- tabulate(bar)
   heights <- t(rowsum(t(tokens[, order, drop = FALSE]), bar) / members)
 
-  colours <- component_colours(fit, components)
-  shown <- heights[components, , drop = FALSE]
-  if (sum(heights[-components, ]) > 0) {
-    shown <- rbind(shown, colSums(heights[-components, , drop = FALSE]))
-    colours <- stats::setNames(c(colours, "#D9D9D9"), make.unique(c(names(colours), "others")))
-  }
-  each <- function(values) rep(values, each = nrow(shown))
+  shown <- pool_others(heights, fit, components)
+  colours <- shown$colours
+  each <- function(values) rep(values, each = length(colours))
   cells <- data.frame(
-    component = factor(names(colours), names(colours)), tokens = c(shown), bar = each(unique(bar)),
-    group = each(groups[!duplicated(bar)])
+    component = factor(names(colours), names(colours)), tokens = c(shown$heights),
+    bar = each(unique(bar)), group = each(groups[!duplicated(bar)])
   )
   named <- length(samples) <= most_named_bars
   ggplot2::ggplot(cells, ggplot2::aes(.data$bar, .data$tokens, fill = .data$component)) +

@@ -1,5 +1,3 @@
-utils::globalVariables(".data")
-
 #' Plot a fit
 #'
 #' `plot()` and ggplot2's `autoplot()` do the same, and need that package. Up to 30 components have
@@ -98,69 +96,4 @@ shown_components <- function(fit, components, samples, most) {
   }
   chosen <- resolve_index(components, colnames(fit$w), ncol(fit$w), "components")
   check_shown(unique(chosen), most)
-}
-
-# From data-raw/palette.R.
-component_palette <- c(
-  "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#552200",
-  "#333344", "#22FF99", "#9977FF", "#DD0044", "#1133AA", "#551166", "#CCAA55", "#993377",
-  "#AADDFF", "#446633", "#FF4477", "#BBEE66", "#665500", "#113322", "#440077", "#CCBBAA",
-  "#BB22AA", "#9999FF", "#6655CC", "#AA3366", "#AABB77", "#88BBCC"
-)
-
-# A component keeps its colour in every plot of a fit, as long as there are enough for all.
-component_colours <- function(fit, components) {
-  enough <- ncol(fit$w) <= length(component_palette)
-  colours <- component_palette[if (enough) components else seq_along(components)]
-  stats::setNames(colours, component_labels(fit)[components])
-}
-
-plot_theme <- function(...) {
-  ggplot2::theme_minimal(base_size = 10) +
-    ggplot2::theme(panel.grid.minor = ggplot2::element_blank(), ...)
-}
-
-plot_features <- function(fit, components, n, by) {
-  colours <- component_colours(fit, components)
-  crowded <- length(components) > 12
-  top <- top_features(fit, n %||% if (crowded) 5 else 10, by)
-  top <- top[top$component %in% names(colours), ]
-  top$component <- factor(top$component, names(colours))
-  # A feature can stand in several panels, at different heights.
-  top$row <- factor(seq_len(nrow(top)), rev(seq_len(nrow(top))))
-  ggplot2::ggplot(top, ggplot2::aes(.data$weight, .data$row, fill = .data$component)) +
-    ggplot2::geom_col(show.legend = FALSE) +
-    ggplot2::facet_wrap("component", scales = "free", ncol = if (crowded) 5) +
-    ggplot2::scale_fill_manual(values = colours) +
-    ggplot2::scale_x_continuous(
-      breaks = function(limits) unique(c(0, max(Filter(\(b) b < limits[2], pretty(limits, 3))))),
-      labels = function(weight) sprintf("%g%%", 100 * weight)
-    ) +
-    ggplot2::scale_y_discrete(labels = function(row) top$feature[as.integer(row)]) +
-    ggplot2::labs(x = "Weight in the component", y = NULL) +
-    plot_theme(
-      panel.grid.major.y = ggplot2::element_blank(),
-      strip.text = ggplot2::element_text(face = "bold", margin = ggplot2::margin(1, 0, 1, 0)),
-      axis.text = ggplot2::element_text(size = if (crowded) 7 else 8)
-    )
-}
-
-plot_trace <- function(fit) {
-  trace <- fit$trace
-  moved <- suppressWarnings(log10(as.double(trace$moved)))
-  measures <- c("Share of tokens moved (log10)", "Objective")
-  lines <- data.frame(
-    sweep = c(seq_along(moved), seq_along(trace$objective)),
-    measure = factor(rep(measures, c(length(moved), length(trace$objective))), measures),
-    value = c(moved, trace$objective)
-  )
-  lines <- lines[is.finite(lines$value), ]
-  if (nrow(lines) == 0) abort("fit", "This fit has nothing in its {.field trace} to plot.")
-  geom <- if (min(table(droplevels(lines$measure))) > 1) ggplot2::geom_line else ggplot2::geom_point
-  ggplot2::ggplot(lines, ggplot2::aes(.data$sweep, .data$value)) +
-    geom(colour = component_palette[1]) +
-    ggplot2::facet_wrap("measure", ncol = 1, scales = "free_y") +
-    ggplot2::scale_y_continuous(labels = big_number) +
-    ggplot2::labs(x = "Sweep", y = NULL) +
-    plot_theme()
 }

@@ -10,7 +10,7 @@
 #' @param q The false discovery rate below which a feature is a marker.
 #' @param ... Must be empty.
 #' @return A ggplot, which is drawn when it is printed.
-#' @examplesIf requireNamespace("ggplot2", quietly = TRUE) && requireNamespace("ggrepel")
+#' @examplesIf requireNamespace("ggrepel", quietly = TRUE)
 #' plot(component_markers(bnmf(austen$counts, rank = 6, seed = 1), austen$counts))
 #' @export
 plot.bnmf_markers <- function(x, ..., n = NULL, components = NULL, q = 0.05) {

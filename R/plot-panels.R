@@ -1,6 +1,7 @@
 # What the plots with a panel or a row for each component share. They need no colour for each.
 
 most_components <- 60
+most_panels <- 12
 
 panel_columns <- function(panels) if (panels <= 3) panels else ceiling(sqrt(panels + panels %/% 10))
 

@@ -37,8 +37,7 @@ plot_spectrum <- function(fit, components, level) {
       sec.axis = above %||% ggplot2::waiver(), expand = c(0, 0.5)
     ) +
     ggplot2::scale_y_continuous(
-      n.breaks = 3, labels = function(weight) sprintf("%g%%", 100 * weight),
-      expand = ggplot2::expansion(c(0, 0.05))
+      n.breaks = 3, labels = percent, expand = ggplot2::expansion(c(0, 0.05))
     ) +
     ggplot2::labs(
       x = if (length(rows) < nrow(fit$w)) {

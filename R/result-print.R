@@ -1,7 +1,3 @@
-print_fields <- function(title, fields) {
-  cat(title, paste0("  ", format(names(fields)), "  ", unlist(fields)), sep = "\n")
-}
-
 fit_fields <- function(fit) {
   count <- function(n, unit) paste0(big_number(n), " ", unit, if (n != 1) "s")
   runs <- length(fit$scores)
@@ -34,6 +30,9 @@ print.bnmf_fit <- function(x, ...) {
 }
 
 #' Summarise a fit
+#'
+#' How the fit was made, and a row for each component: how large it is, how well it is determined,
+#' and what it is about.
 #'
 #' @param object A `bnmf_fit`.
 #' @param ... Must be empty.

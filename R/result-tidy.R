@@ -61,15 +61,6 @@ tidy.bnmf_fit <- function(x, matrix = c("w", "h", "phi", "batch_effects"), ...) 
   ))
 }
 
-component_labels <- function(fit) {
-  labels <- make.unique(colnames(fit$w) %||% component_names(ncol(fit$w)))
-  factor(labels, labels)
-}
-
-feature_labels <- function(fit) rownames(fit$w) %||% as.character(seq_len(nrow(fit$w)))
-
-sample_labels <- function(fit) colnames(fit$h) %||% as.character(seq_len(ncol(fit$h)))
-
 #' @rdname tidy.bnmf_fit
 #' @method glance bnmf_fit
 #' @export

@@ -141,14 +141,6 @@ as_batch <- function(result, each, vectors) {
 }
 
 # The first few of some numbers.
-some_numbers <- function(values) {
-  if (length(values) == 0) return("none")
-  shown <- vapply(utils::head(values, 6), format, "", digits = 4)
-  paste(c(shown, if (length(values) > 6) paste("...", big_number(length(values)), "in all")),
-    collapse = ", "
-  )
-}
-
 #' @export
 print.bnmf_eigen <- function(x, ...) {
   print_fields("<bnmf_eigen>", c(

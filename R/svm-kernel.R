@@ -1,5 +1,7 @@
 #' The kernel between samples
 #'
+#' How alike each pair of samples is, by the kernels of [kernel_svm()], for other kernel methods.
+#'
 #' @section Kernels:
 #' | `kernel` | value for the samples `x` and `y` | `gamma = NULL` is one over |
 #' |---|---|---|

@@ -29,9 +29,9 @@ In Seurat, say \code{reduction = "bnmf"} and \code{dims = 1:rank}. The dimension
 \code{SingleCellExperiment} they keep their names, and \code{w} is the attribute \code{rotation}.
 }
 \examples{
-\dontshow{if (requireNamespace("SingleCellExperiment", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
-cells <- SingleCellExperiment::SingleCellExperiment(list(counts = austen$counts))
+\dontshow{if (requireNamespace("SeuratObject", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+cells <- SeuratObject::CreateSeuratObject(austen$counts)
 cells <- add_reduction(cells, bnmf(cells, rank = 6, seed = 1))
-head(SingleCellExperiment::reducedDim(cells, "bnmf"), 3)
+head(SeuratObject::Embeddings(cells, "bnmf"), 3)
 \dontshow{\}) # examplesIf}
 }

@@ -56,20 +56,11 @@ ones are zeros. Features and samples follow their factor levels, or else their f
 A method for another class should return a \code{dgCMatrix} with features in rows.
 }
 
-\section{Putting the result back}{
-
-For a \code{SingleCellExperiment} and a \code{Seurat} object:
-
-\if{html}{\out{<div class="sourceCode r">}}\preformatted{reducedDim(sce, "bnmf") <- t(fit$h)
-seurat[["bnmf"]] <- CreateDimReducObject(t(fit$h), fit$w, key = "C_", assay = "RNA")
-}\if{html}{\out{</div>}}
-}
-
 \examples{
 words <- data.frame(letter = c("a", "a", "b"), said = c("dear", "sir", "dear"), n = c(2, 1, 5))
 as_counts(words, feature = "said", sample = "letter")
 as_counts(data.frame(gene = c("CD3E", "LYZ"), first = c(4, 0), second = c(1, 9)))
 }
 \seealso{
-\code{\link[=read_counts]{read_counts()}}
+\code{\link[=read_counts]{read_counts()}}; \code{\link[=add_reduction]{add_reduction()}} puts a fit back into a single-cell object.
 }

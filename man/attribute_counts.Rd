@@ -119,20 +119,17 @@ There is a warning
 
 \section{Where the model is wrong}{
 
-In simulated cohorts of 100 tumours:
 \itemize{
-\item Under Poisson noise, or with uniform activities, at most 0.3\% of the signatures with a
-\code{probability} above 0.95 were absent, and 90\% intervals covered 81\% to 88\% of the true shares.
-\item With 50 mutations a tumour, under 1\% of such sure calls were wrong, but many signatures went
-unfound and intervals covered 63\% to 86\%.
 \item \strong{A signature that the catalogue lacks is replaced by those most like it, with confidence, and
-mostly without a warning.} From 12\% to 72\% of the sure calls were then wrong, the most when
-most tumours had it. Look for such signatures with \code{\link[=bnmf_consensus]{bnmf_consensus()}}.
-}
-
-Nine real samples of a few hundred mutations, offered all 78 signatures of COSMIC, got three to
-seven each. The large ones were the same for every seed, and those near a tenth were not. Offer
+mostly without a warning.} The more tumours have it, the more of the sure calls are wrong.
+Look for such signatures with \code{\link[=bnmf_consensus]{bnmf_consensus()}}.
+\item With a few dozen mutations a tumour, calls with a \code{probability} above 0.95 still hold, but many
+signatures go unfound and intervals are too narrow.
+\item Under Poisson noise, or with activities that are not log-normal, such calls hold too, and
+intervals are a little too narrow.
+\item Among a few samples and a whole catalogue, the smaller signatures change with the seed. Offer
 only what is plausible, and read \code{probability} before \code{h}.
+}
 }
 
 \examples{

@@ -7,6 +7,18 @@
 \description{
 Finds the few components behind a matrix of counts, such as genes by cells, words by documents or mutations by tumours, how many there are, and how certain they are. Fits the Bayesian allocation model of Cemgil and others (2019) \doi{10.48550/arXiv.1903.04478} by variational methods or Gibbs sampling on the non-zeros alone, with vector instructions and threads or on a 'CUDA' graphics processor. Also has supervised components and kernel machines for sparse counts.
 }
+\section{Where to start}{
+
+\code{\link[=bnmf]{bnmf()}} makes a fit, and \link[=summary.bnmf_fit]{summary()} and \link[=plot.bnmf_fit]{plot()} show it.
+\code{vignette("bnmf")} takes one from the counts to a result, and \code{vignette(package = "bnmf")} lists
+those for each field.
+}
+
+\section{Conditions}{
+
+Errors inherit from \code{bnmf_error}, warnings from \code{bnmf_warning}, and messages from \code{bnmf_message}.
+}
+
 \author{
 \strong{Maintainer}: The bnmf authors \email{maintainers@users.noreply.bnmf.example} [copyright holder]
 

@@ -38,19 +38,20 @@ bnmf(
 in any form that \code{\link[=attribute_counts]{attribute_counts()}} takes. Its columns are scaled to sum to one. Features are
 matched by name, or by position if either side has no names.}
 
-\item{start}{\code{NULL} fits a few of the samples with half as many components again, merges the
-extra ones away, and then brings in the other samples. That seldom leaves one component split
-and two others fused, as a \code{"random"} start often does. With \code{batch} there are no extra
-components. It gives \code{"vb"} and \code{"em"} a short \code{"collapsed"} fit too.
-\code{"spectral"} starts from the singular vectors of
-\code{\link[=count_spectrum]{count_spectrum()}}. A fit of the same samples and rank is continued, with its prior, family,
-batches and known components unless the call gives others. A \code{rate} that was the default is
-worked out again.}
+\item{start}{How the fit begins.
+\itemize{
+\item \code{NULL} fits a few of the samples with half as many components again, merges the extra ones
+away, and then brings in the other samples. With \code{batch} there are no extra components. It
+gives \code{"vb"} and \code{"em"} a short \code{"collapsed"} fit too.
+\item \code{"random"} is simpler, but often leaves one component split and two others fused.
+\item \code{"spectral"} starts from the singular vectors of \code{\link[=count_spectrum]{count_spectrum()}}.
+\item A fit of the same samples and rank is continued, with its prior, family, batches and known
+components unless the call gives others. A \code{rate} that was the default is worked out again.
+}}
 
 \item{restarts}{How many runs to make. The one with the highest log-likelihood is kept; under
-\code{"vb"}, the one with the highest bound. A \code{start} applies to the first run only, and the others
-start at random.
-\link[=summary.bnmf_fit]{summary()} then says how stable each component is.}
+\code{"vb"}, the one with the highest bound. \link[=summary.bnmf_fit]{summary()} then says how stable each
+component is. After a fit or \code{"spectral"} as the \code{start}, the later runs start at random.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
@@ -175,6 +176,9 @@ change only the rounding. These are refused, before any work:
 fit <- bnmf(austen$counts, rank = 6, seed = 1)
 fit
 top_features(fit, n = 3)
+
+# Themes that the novels share, in words that come in bursts
+summary(bnmf(austen$counts, rank = 4, family = "negbin", batch = austen$label, seed = 1))
 }
 \references{
 Cemgil, Kurutmaz, Yildirim, Barsbey and Simsekli (2019). Bayesian allocation model.
@@ -185,5 +189,6 @@ Asuncion, Welling, Smyth and Teh (2009). On smoothing and inference for topic mo
 Lee and Seung (2001). Algorithms for non-negative matrix factorization. NIPS.
 }
 \seealso{
-\code{\link[=top_features]{top_features()}}, \code{\link[=predict.bnmf_fit]{predict.bnmf_fit()}}, \code{\link[=log_score]{log_score()}}
+\link[=summary.bnmf_fit]{summary()}, \link[=plot.bnmf_fit]{plot()}, \code{\link[=top_features]{top_features()}},
+\code{\link[=component_markers]{component_markers()}}, \code{\link[=component_effects]{component_effects()}}, \link[=predict.bnmf_fit]{predict()}, \code{\link[=log_score]{log_score()}}
 }

@@ -35,8 +35,8 @@ fits of completion take three times as much.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{momentum}{Extrapolate from each sweep to the next? It cuts the number of sweeps to about a
-third on large data.}
+\item{momentum}{Extrapolate from each sweep to the next? It saves most of the sweeps on large
+data.}
 
 \item{start_sweeps}{The most sweeps of the warm-up that \code{"vb"}, \code{"em"} and \code{"ascent"} start from.
 They count neither towards \code{max_sweeps} nor in the trace. \code{NULL} means 100.}

@@ -50,6 +50,9 @@ which is done in single precision, a \code{w} or \code{h} below 1e-9 acts as 1e-
 }
 \examples{
 bnmf(austen$counts, rank = 3, prior = bnmf_prior(w = 0.5, h = 1), seed = 1)
+
+guided <- bnmf_prior(keywords = list(navy = c("ship", "captain", "admiral")))
+head(top_features(bnmf(austen$counts, rank = 6, prior = guided, seed = 1)))
 }
 \references{
 Cemgil, Kurutmaz, Yildirim, Barsbey and Simsekli (2019). Bayesian allocation model.

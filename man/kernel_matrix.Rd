@@ -46,7 +46,7 @@ A dense matrix: the samples of \code{x} by those of \code{y}. One that would not
 refused.
 }
 \description{
-The kernel between samples
+How alike each pair of samples is, by the kernels of \code{\link[=kernel_svm]{kernel_svm()}}, for other kernel methods.
 }
 \section{Kernels}{
 \tabular{lll}{

@@ -31,7 +31,7 @@ variable as curves with pointwise bands. Estimates with \code{q} below 0.05 are 
 the package ggplot2.
 }
 \examples{
-\dontshow{if (requireNamespace("ggplot2", quietly = TRUE) && requireNamespace("estimatr")) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (all(vapply(c("estimatr", "ggplot2"), requireNamespace, NA, quietly = TRUE))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 fit <- bnmf(austen$counts, rank = 9, seed = 1)
 novel <- austen$label
 progress <- ave(1:269, novel, FUN = function(at) seq_along(at) / length(at))

@@ -29,7 +29,7 @@ surely. Those with \code{q} below the threshold are in colour, and the best are 
 packages ggplot2 and ggrepel.
 }
 \examples{
-\dontshow{if (requireNamespace("ggplot2", quietly = TRUE) && requireNamespace("ggrepel")) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (requireNamespace("ggrepel", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 plot(component_markers(bnmf(austen$counts, rank = 6, seed = 1), austen$counts))
 \dontshow{\}) # examplesIf}
 }

@@ -27,7 +27,8 @@ A Gibbs fit adds \code{rhat} and \code{ess}: the 90th percentile of split R-hat,
 sample size, over the component's proportions in up to 500 samples.
 }
 \description{
-Summarise a fit
+How the fit was made, and a row for each component: how large it is, how well it is determined,
+and what it is about.
 }
 \examples{
 summary(bnmf(austen$counts, rank = 6, seed = 1))

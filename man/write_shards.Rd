@@ -54,9 +54,9 @@ all with the same features. Their samples go side by side. Or a \code{DelayedMat
 A \code{bnmf_shards}, which has a \code{dim()} and \code{dimnames()}, and holds no counts.
 }
 \description{
-Shards are a matrix on disk, in blocks of samples. \code{\link[=bnmf]{bnmf()}}, \link[=predict.bnmf_fit]{predict()} and
-\code{\link[=select_rank]{select_rank()}} take them as they take a matrix, whatever their size. Other functions first read
-them into memory.
+Shards are a matrix on disk, in blocks of samples. \code{\link[=bnmf]{bnmf()}}, \link[=predict.bnmf_fit]{predict()},
+\code{\link[=select_rank]{select_rank()}}, \code{\link[=component_markers]{component_markers()}}, \code{\link[=component_effects]{component_effects()}} and \code{\link[=component_quality]{component_quality()}} take them
+as they take a matrix, whatever their size. Other functions first read them into memory.
 }
 \details{
 A write that fails or is killed leaves the shards as they were. Processes that append to one

@@ -1,22 +1,16 @@
 most_bars <- 600
 most_named_bars <- 50
-most_panels <- 12
 
 plot_proportions <- function(fit, samples, components, group) {
-  colours <- component_colours(fit, components)
   h <- fit$h[, samples, drop = FALSE]
   groups <- droplevels(group[samples] %||% factor(rep("", length(samples))))
   bars <- arrange_bars(h, groups)
   heights <- t(rowsum(t(h[, bars$order, drop = FALSE]), bars$of_sample) / bars$samples)
-  shown <- heights[components, , drop = FALSE]
-  if (sum(heights[-components, ]) > 0) {
-    shown <- rbind(shown, colSums(heights[-components, , drop = FALSE]))
-    colours <- c(colours, others = "#D9D9D9")
-    names(colours) <- make.unique(names(colours))
-  }
+  shown <- pool_others(heights, fit, components)
+  colours <- shown$colours
   named <- length(samples) <= most_named_bars
   bar_names <- if (named) sample_labels(fit)[samples[bars$order]]
-  corners <- stack_bars(shown, bars, names(colours), length(components), named)
+  corners <- stack_bars(shown$heights, bars, names(colours), length(components), named)
   mapping <- ggplot2::aes(
     .data$x,
     ymin = .data$top - .data$proportion, ymax = .data$top, fill = .data$component,
@@ -103,37 +97,4 @@ axis_labels <- function(at, labels, width) {
     breaks = at, labels = if (crowded) labels else vapply(lines, paste, "", collapse = "\n"),
     guide = ggplot2::guide_axis(angle = angle, check.overlap = TRUE)
   )
-}
-
-plot_intervals <- function(fit, samples, components, group, level) {
-  bounds <- credible_intervals(fit, "h", level)
-  left_out <- length(samples) - most_panels
-  samples <- utils::head(samples, most_panels)
-  if (!is.null(group)) samples <- samples[order(group[samples])]
-  panels <- make.unique(sample_labels(fit)[samples])
-  labels <- as.character(component_labels(fit)[components])
-  cells <- data.frame(
-    component = factor(labels, rev(labels)),
-    sample = rep(factor(panels, panels), each = length(labels)),
-    proportion = c(fit$h[components, samples]),
-    lower = c(bounds$lower[components, samples]), upper = c(bounds$upper[components, samples])
-  )
-  cells$group <- rep(group[samples], each = length(labels))
-  colour <- if (!is.null(group)) ggplot2::aes(colour = .data$group)
-  rows <- min(if (length(labels) > 15) 2 else 3, ceiling(length(samples) / 3))
-  wrap <- 90 / ceiling(length(samples) / rows)
-  ggplot2::ggplot(cells, ggplot2::aes(.data$proportion, .data$component)) +
-    colour +
-    ggplot2::geom_linerange(ggplot2::aes(xmin = .data$lower, xmax = .data$upper)) +
-    ggplot2::geom_point(size = 1) +
-    ggplot2::facet_wrap("sample", rows, labeller = ggplot2::label_wrap_gen(wrap)) +
-    ggplot2::scale_colour_manual(values = component_palette) +
-    ggplot2::scale_x_continuous(limits = c(0, NA), n.breaks = 4, labels = as.character) +
-    ggplot2::labs(
-      x = sprintf("Proportion, with %g%% credible interval", 100 * level), y = NULL, colour = NULL,
-      caption = if (left_out > 0) {
-        sprintf("%s more samples are not shown: choose with `samples`.", big_number(left_out))
-      }
-    ) +
-    plot_theme(axis.text = ggplot2::element_text(size = 7))
 }

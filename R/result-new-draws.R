@@ -1,0 +1,38 @@
+# Sampling new samples under the draws of a fit.
+
+# The `h`, `size` and `draws` of new samples.
+sample_new <- function(fit, newdata, absent, batch, samples_in, seed, threads) {
+  if (is_attribution(fit)) {
+    if (!is.null(batch)) abort("argument", "An attribution has no batches. Leave out {.arg batch}.")
+    return(attribute_new(fit, newdata, absent, samples_in, seed, threads))
+  }
+  way <- new_way("cpu", threads)
+  seed <- resolve_seed(seed)
+  new <- new_samples(fit, newdata, samples_in, way$threads, absent, fractions = "Round them first.")
+  batches <- new_batches(fit, new$given, resolve_batch(batch, newdata, new$given), absent, way)
+  draws <- by_new_batch(fit, new, batches, \(data, model) sample_batch(fit, data, model, seed, way))
+  h <- matrix(0, ncol(fit$w), ncol(new$data$x), FALSE, list(colnames(fit$w), colnames(new$data$x)))
+  list(h = h, size = colSums(h), draws = draws)
+}
+
+sample_batch <- function(fit, data, model, seed, way) {
+  placed <- suppressWarnings(place_batch(fit, data, model, way), "bnmf_warning_convergence")
+  # Ten sweeps let a sample forget the last draw of `w`.
+  control <- bnmf_control(chains = 1, warmup = 100, draws = 500, thin = 10)
+  plan <- c(new_plan("gibbs", control, data, seed), plan_draws(data, model, control))
+  plan$start <- list(features = 0 * model$known, samples = placed$samples$tables)
+  if (fit$known < model$rank) {
+    available <- length(fit$draws$paired)
+    used <- round(seq(1, available, length.out = min(available, control$draws)))
+    reserve_memory(8 * length(model$known) * length(used))
+    seen <- attr(model, "seen")
+    plan$known_draws <- vapply(used, function(d) c(seen(w_draw(fit, d))), c(model$known))
+  }
+  draws <- with_workers(data, way, 1, 0, function(workers) {
+    make_runs(workers, "gibbs", model, plan, 1, total = gibbs_sweeps(control))
+  })
+  if (!is_negbin(fit)) return(draws[c("h", "size")])
+  # The sampler knows the sizes of tables only for the features that it was given.
+  h <- draws$h * model$ratio / colSums(model$known * table_sizes(expm1(model$held_clumps)))
+  list(h = h / by_column(colSums(h), model$rank), size = draws$size * colSums(h))
+}
