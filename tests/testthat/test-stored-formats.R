@@ -1,4 +1,4 @@
-# Objects of format 2. Those of format 1 are opened in the tests of their subjects.
+# Objects that version 0.2.0 stored. Those of 0.1.0 are opened in the tests of their subjects.
 truth <- planted_real(phi = 1, batches = 2)
 stored <- readRDS(test_path("fixtures", "results-format-2.rds"))
 
@@ -25,4 +25,24 @@ test_that("a checkpoint of format 2 resumes", {
     "Resuming"
   )
   expect_close(resumed$h, stored$fit$h, 1e-4)
+})
+
+test_that("findings, profiles and the other results of that version open", {
+  more <- readRDS(test_path("fixtures", "more-results-format-2.rds"))
+  for (result in more) expect_output(print(result))
+  expect_identical(more$summary$components$tokens, unname(stored$fit$tokens))
+  expect_equal(log_joint(as.array(more$bld), more$bld$prior), more$bld$log_joint)
+  expect_close(predict(more$supervised, truth$x, type = "proportions"), more$supervised$h, 1e-4)
+  guided <- bnmf(truth$x, 3, prior = more$prior, family = "negbin", seed = 1)
+  expect_identical(colnames(guided$w)[1], "a")
+  expect_equal(more$profiles, label_profiles(truth$x, truth$batch, markers = 5))
+
+  skip_if_not_installed("ggrepel")
+  expect_setequal(drawn(plot(more$markers))$y, more$markers$z[more$markers$z > 0])
+  expect_setequal(drawn(plot(more$effects))$ymax, attr(more$effects, "curves")$day$upper)
+})
+
+test_that("shards with a sealed index open", {
+  shards <- count_shards(test_path("fixtures", "shards-sealed-format-1"))
+  expect_equal(as.matrix(as_counts(shards)), truth$x[, 1:10])
 })
