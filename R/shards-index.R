@@ -1,5 +1,9 @@
 # A `bnmf_shards` is the index of one folder or of several. docs/formats.md describes it.
 
+shards_format_version <- 1L
+
+is_shards <- function(x) inherits(x, "bnmf_shards")
+
 index_path <- function(dir) file.path(dir, "index.rds")
 
 read_index <- function(dir) {
@@ -89,4 +93,20 @@ check_shards <- function(x, arg, files = TRUE) {
   }
   if (files) native("check_blocks", list(blocks = x$blocks, features = nrow(x)))
   x
+}
+
+#' @export
+dim.bnmf_shards <- function(x) c(length(x$feature_totals), length(x$sample_totals))
+
+#' @export
+dimnames.bnmf_shards <- function(x) list(x$feature_names, x$sample_names)
+
+#' @export
+print.bnmf_shards <- function(x, ...) {
+  check_shards(x, "x", files = FALSE)
+  print_fields("<bnmf_shards>", list(
+    features = big_number(nrow(x)), samples = big_number(ncol(x)),
+    "non-zeros" = big_number(non_zeros(x)), blocks = big_number(nrow(x$blocks))
+  ))
+  invisible(x)
 }

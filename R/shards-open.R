@@ -1,5 +1,3 @@
-shards_format_version <- 1L
-
 #' Counts on disk
 #'
 #' Shards are a matrix on disk, in blocks of samples. [bnmf()], [predict()][predict.bnmf_fit],
@@ -113,7 +111,6 @@ naming_file <- function(path, code) {
 }
 
 is_delayed <- function(x) isS4(x) && methods::is(x, "DelayedMatrix")
-is_shards <- function(x) inherits(x, "bnmf_shards")
 
 check_same_features <- function(x, like) {
   if (nrow(x) == nrow(like) && identical(rownames(x), rownames(like))) return(invisible())
@@ -124,20 +121,4 @@ check_same_features <- function(x, like) {
     if (!is.na(other)) "Feature {other} is {describe(rownames(x)[other])}.",
     "Give the same features, with the same names."
   )
-}
-
-#' @export
-dim.bnmf_shards <- function(x) c(length(x$feature_totals), length(x$sample_totals))
-
-#' @export
-dimnames.bnmf_shards <- function(x) list(x$feature_names, x$sample_names)
-
-#' @export
-print.bnmf_shards <- function(x, ...) {
-  check_shards(x, "x", files = FALSE)
-  print_fields("<bnmf_shards>", list(
-    features = big_number(nrow(x)), samples = big_number(ncol(x)),
-    "non-zeros" = big_number(non_zeros(x)), blocks = big_number(nrow(x$blocks))
-  ))
-  invisible(x)
 }

@@ -3,6 +3,8 @@
 has_gpu <- any(bnmf_devices()$usable[-1])
 if (Sys.getenv("BNMF_TEST_CUDA") %in% c("yes", "only")) stopifnot(has_gpu)
 instruction_sets <- strsplit(native("cpu_info")$isas, " ")[[1]]
+# CRAN allows little time.
+if (Sys.getenv("NOT_CRAN") != "true") instruction_sets <- native("cpu_info")$isa
 devices <- c("cpu", if (has_gpu) "cuda")
 
 # One test for each back end. The body sees `device`.
