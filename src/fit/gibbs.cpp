@@ -117,15 +117,14 @@ void record_draw(Engine& engine, const Problem& problem, const GibbsPlan& plan, 
 Chains sample_chains(const Problem& problem, const GibbsPlan& plan, Hardware hardware,
                      Journal* journal, Watch& watch) {
   const std::unique_ptr<Backend> backend = make_backend(hardware, watch);
-  const std::unique_ptr<Engine> engine =
-      backend->engine_for(problem, {false, true, true}, plan.chains);
   Phase phase{Rule::kGibbs, plan.warm_up + plan.draws * plan.thin};
   phase.seed = plan.seed;
   phase.learns = !problem.model.is_plain();
 
   Chains chains;
-  for (int first = 0; first < plan.chains; first += engine->members()) {
-    if (first > 0) engine->reset();
+  for (int first = 0; first < plan.chains;) {
+    const std::unique_ptr<Engine> engine =
+        backend->engine_for(problem, {false, true, true}, plan.chains - first);
     int member = 0;
     for (const Schedule& schedule : engine->schedules())
       write_solution(*engine, member++, schedule, plan.start);
@@ -140,10 +139,11 @@ Chains sample_chains(const Problem& problem, const GibbsPlan& plan, Hardware har
       advance(*engine, left, traces, watch, journal);
       record_draw(*engine, problem, plan, first, draw);
     }
-    for (member = 0; member < std::min(engine->members(), plan.chains - first); ++member) {
+    for (member = 0; member < engine->members(); ++member) {
       chains.means.push_back(read_means(*engine, engine->state(member), plan.draws));
     }
     if (first == 0) chains.trace = traces[0];
+    first += engine->members();
   }
   return chains;
 }

@@ -21,9 +21,6 @@ class Engine {
 
   virtual int members() const = 0;
 
-  // Gives every member the state of a new engine.
-  virtual void reset() = 0;
-
   // Restarts every member's schedule, and keeps its margins.
   virtual void begin(const Phase& phase) = 0;
 

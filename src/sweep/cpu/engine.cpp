@@ -46,7 +46,6 @@ class CpuEngine final : public Sequence {
 
   int members() const override { return 1; }
   int burst() const override { return 1; }
-  void reset() override { state_.reset(); }
 
   void update(Update change) override {
     in_pieces(lines_of(change, *state_), [&](Range lines, double* /*sums*/) {

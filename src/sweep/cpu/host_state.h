@@ -13,7 +13,7 @@ namespace bnmf::cpu {
 class HostState {
  public:
   HostState(const Problem& problem, int stride, Needs needs)
-      : problem_(problem), state_(outline(problem, stride, needs)) {
+      : state_(outline(problem, stride, needs)) {
     for_each_array(state_, [&](auto*& pointer, const Array& array) {
       pointer =
           static_cast<std::decay_t<decltype(pointer)>>(zeros(bytes_of(state_, pointer, array)));
@@ -26,20 +26,12 @@ class HostState {
   HostState(const HostState&) = delete;
   HostState& operator=(const HostState&) = delete;
 
-  void reset() {
-    for_each_array(state_, [&](auto* pointer, const Array& array) {
-      if (array.wanted) std::memset(pointer, 0, bytes_of(state_, pointer, array));
-    });
-    initialise(problem_, state_);
-  }
-
   const State& operator*() const { return state_; }
   const State* operator->() const { return &state_; }
 
  private:
   void* zeros(std::size_t bytes) { return arrays_.emplace_back(bytes).data(); }
 
-  const Problem& problem_;
   std::vector<Aligned<char>> arrays_;
   State state_;
 };

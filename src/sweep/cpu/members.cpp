@@ -33,9 +33,6 @@ class SideBySide final : public Engine {
   void resume(const Schedule& schedule) override {
     orders_.emplace_back([schedule](Engine& engine, int /*member*/) { engine.resume(schedule); });
   }
-  void reset() override {
-    orders_.emplace_back([](Engine& engine, int /*member*/) { engine.reset(); });
-  }
   void over_lines(Pass pass) override {
     orders_.emplace_back([pass](Engine& engine, int /*member*/) { engine.over_lines(pass); });
   }

@@ -55,11 +55,6 @@ class DeviceState {
                 : 0);
   }
 
-  void reset() {
-    check(cudaMemsetAsync(arrays_, 0, all_.members * all_.member_bytes));
-    upload_given();
-  }
-
   const Members& operator*() const { return all_; }
   const Members* operator->() const { return &all_; }
 

@@ -55,7 +55,6 @@ class CudaEngine final : public Sequence {
 
   int members() const override { return all_->members; }
   int burst() const override { return burst_; }
-  void reset() override { all_.reset(); }
 
   void over_lines(Pass pass) override {
     with_pass(pass, rule(), [&](auto type) { launch(apply_pass<decltype(type)>, warps(), *all_); });
