@@ -47,7 +47,7 @@ plan_draws <- function(data, model, control) {
     )
   }
   w <- if (learned > 0) min(h, (budget - h * bytes[["h"]]) %/% bytes[["w"]]) else h
-  # Putting the chains in order takes a copy, and so do their means.
+  # Joining the chains of several workers takes a copy, and so do their means.
   reserve_memory(2 * sum(c(w, h) * bytes) + 2 * sum(bytes))
   spaced <- function(from, count) ceiling(seq_len(count) * from / count)
   stored_h <- spaced(control$draws, h) - 1
@@ -79,22 +79,21 @@ pool_chains <- function(result, model) {
   )
 }
 
-# The stored draws, with each chain's components in the fit's order.
+# The stored draws, with each chain's components in the fit's order. Those of `result` are reordered
+# where they are.
 collect_draws <- function(result, orders, stored, fit) {
-  w <- result$w
-  h <- result$h
-  learned <- seq_len(ncol(fit$w)) > fit$known
-  of_chain <- function(chain, each) (chain - 1) * length(each) + seq_along(each)
-  for (chain in which(vapply(orders, is.unsorted, NA))) {
-    draws <- of_chain(chain, stored$stored_w)
-    w[, , draws] <- w[, orders[[chain]][learned] - fit$known, draws]
-    draws <- of_chain(chain, stored$stored_h)
-    h[, , draws] <- h[orders[[chain]], , draws]
+  reorder <- function(draws, orders, run) {
+    if (length(draws) > 0) native("reorder_draws", list(draws = draws, orders = orders, run = run))
   }
+  places <- matrix(as.integer(unlist(orders) - 1), ncol = length(orders))
+  learned <- places[seq_len(nrow(places)) > fit$known, , drop = FALSE] - as.integer(fit$known)
+  reorder(result$w, learned, nrow(result$w))
+  reorder(result$h, places, 1)
+  of_chain <- function(chain, each) (chain - 1) * length(each) + seq_along(each)
   paired <- lapply(seq_along(orders), function(chain) {
     of_chain(chain, stored$stored_h)[match(stored$stored_w, stored$stored_h)]
   })
-  list(w = w, h = h, size = result$size, chains = length(orders), paired = unlist(paired))
+  c(result[c("w", "h")], list(size = result$size, chains = length(orders), paired = unlist(paired)))
 }
 
 # The d-th stored `w`, with the known components.

@@ -96,8 +96,32 @@ List intervals(const List& arguments, Watch& watch) {
   return List::create(Named("lower") = lower, Named("upper") = upper);
 }
 
+// Puts the components of each chain's `draws` in its column of `orders`. This changes the array
+// itself, since a copy would double the memory of a fit. `run` numbers in a row are of one
+// component.
+List reorder_draws(const List& arguments, Watch& watch) {
+  Rcpp::NumericVector draws = arguments["draws"];
+  const Rcpp::IntegerMatrix matrix = arguments["orders"];
+  const int rank = matrix.nrow();
+  const int* orders = indices(arguments, "orders", rank * matrix.ncol(), rank);
+  const auto run = static_cast<std::size_t>(field<int>(arguments, "run"));
+  std::vector<double> before(run * rank);
+  const std::size_t each = draws.size() / matrix.ncol() / before.size();
+  double* to = draws.begin();
+  for (int chain = 0; chain < matrix.ncol(); ++chain, orders += rank) {
+    for (std::size_t block = 0; block < each; ++block) {
+      std::copy_n(to, before.size(), before.begin());
+      for (int k = 0; k < rank; ++k) {
+        for (std::size_t at = 0; at < run; ++at) *to++ = before[orders[k] * run + at];
+      }
+    }
+    watch.check();
+  }
+  return {};
+}
+
 const Tasks kTasks{{"gibbs", make_task<GibbsTask>}};
-const Routines kRoutines{{"intervals", intervals}};
+const Routines kRoutines{{"intervals", intervals}, {"reorder_draws", reorder_draws}};
 
 }  // namespace
 }  // namespace bnmf::r
