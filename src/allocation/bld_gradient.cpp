@@ -13,10 +13,7 @@ Settings gradient_settings(const Prior& prior, const BldPlan& plan) {
   Settings settings{};
   settings.exact_digamma = plan.exact_digamma;
   settings.rate = plan.rate;
-  // `add` takes the difference of the two parts, which a shift would only blur.
-  if (plan.method != BldMethod::kAdd) {
-    settings.shift = static_cast<float>(larger(digamma(1.0) - digamma(beta), 0.0) + 0.001);
-  }
+  settings.shift = static_cast<float>(larger(digamma(1.0) - digamma(beta), 0.0) + 0.001);
   return settings;
 }
 
@@ -54,19 +51,20 @@ Allocation read_allocation(Engine& engine, const Problem& problem, bool whole, i
                            Watch& watch) {
   const Counts& counts = problem.data.counts;
   const State state = engine.state(0);
-  const int block = (1 << 22) / state.stride;
+  const int block = round_up((1 << 22) / state.stride, state.share_tile);
   Allocation allocation(counts, problem.model.rank, whole);
   Pool pool(useful_threads(1.0 * counts.non_zeros * problem.model.rank, threads), watch);
-  std::vector<float> lines(line_offset(state.stride, std::min(block, counts.non_zeros)));
+  std::vector<float> lines;
   for (int first = 0; first < counts.non_zeros;) {
     const int cells = std::min(block, counts.non_zeros - first);
-    engine.copy(lines.data(), state.shares + line_offset(state.stride, first),
-                line_offset(state.stride, cells) * sizeof(float));
+    lines.resize(share_index(state, round_up(cells, state.share_tile), 0));
+    engine.copy(lines.data(), state.shares + share_index(state, first, 0),
+                lines.size() * sizeof(float));
     pool.on_each_thread([&](int thread) {
       std::vector<double> shares(problem.model.rank);
       const Range part = even_part(cells, thread, pool.size());
       for (int cell = part.begin; cell < part.end; ++cell) {
-        std::copy_n(&lines[line_offset(state.stride, cell)], problem.model.rank, shares.begin());
+        for (int k = 0; k < state.rank; ++k) shares[k] = lines[share_index(state, cell, k)];
         allocation.set(first + cell, shares);
       }
     });

@@ -34,14 +34,14 @@ BNMF_INLINE Real log_gamma(Real x) {
   return (z - 0.5) * logarithm(z) - z + kHalfLogTwoPi + series - logarithm(steps);
 }
 
-// digamma(1 + s) for s >= 0 in single precision, to 3e-6: two steps up, then the series about
-// the midpoint z = s + 5/2, which converges faster than the usual one.
+// digamma(1 + s) for s >= 0 in single precision, to 3e-6. The polynomial in 1 / (1 + s) is the
+// minimax fit to its difference from log(1 + s).
 template <class Real>
 BNMF_INLINE Real fast_digamma1p(Real s) {
-  const Real z = s + 2.5F;
-  const Real r = quotient(Real(1.0F), z * z);
-  const Real series = r * (1.0F / 24 - r * (7.0F / 960 - r * (31.0F / 8064)));
-  return logarithm(z) + series - quotient(s + s + 3.0F, (s + 1.0F) * (s + 2.0F));
+  const Real z = s + 1.0F;
+  const Real r = quotient(Real(1.0F), z);
+  const Real tail = (r * -0.00238706661F + 0.00792577088F) * r + 0.000793728761F;
+  return ((tail * r - 0.0835677163F) * r - 0.499980852F) * r + logarithm(z);
 }
 
 // The same through the double-precision function. A GPU calls it, to spare its registers.

@@ -101,7 +101,7 @@ void record_draw(Engine& engine, const Problem& problem, const GibbsPlan& plan, 
     engine.over_lines(Pass::kProjectTokens);
     engine.over_lines(Pass::kNormTokens);
   }
-  for (int member = 0; member < std::min(engine.members(), plan.chains - first); ++member) {
+  for (int member = 0; member < engine.members(); ++member) {
     const State state = engine.state(member);
     const std::int64_t w_place = place_in(plan.w, first + member, draw);
     const std::int64_t h_place = place_in(plan.h, first + member, draw);

@@ -53,7 +53,8 @@ BNMF_INLINE void for_each_array(State& s, Visit visit) {
   };
   side(s.features, Rows::kFeatures, kSummedShares);
   side(s.samples, Rows::kSamples, kScratch);
-  visit(s.shares, Array{"shares", Rows::kCells, line, kScratch, s.needs.shares});
+  visit(s.shares,
+        Array{"shares", Rows::kCells, {s.rank, share_pitch(s)}, kScratch, s.needs.shares});
 
   visit(s.alpha, Array{"alpha", Rows::kFeatures, one, kGiven});
   visit(s.beta, Array{"beta", Rows::kOne, line, kGiven});

@@ -125,13 +125,12 @@ struct NormaliseFeatures : Over<Axis::kFeatures> {
 
 // H is the line's weights over their sum, and L is that sum times exp(shift). Under batches the
 // weights are then divided by V.
-template <class Lanes>
-BNMF_INLINE void draw_sample(const State& state, const Schedule& schedule, int j) {
+template <class Lanes, class LogDraws>
+BNMF_INLINE void keep_sample_draws(const State& state, const Schedule& schedule, int j,
+                                   LogDraws draws) {
   using Real = typename Lanes::Real;
   float* weights = state.samples.weights + line_offset(state.stride, j);
-  fill_weights<Lanes, Draws>(state, weights, [&](int k) {
-    return draw_entries<Lanes, Axis::kSamples>(state, schedule, j, k);
-  });
+  fill_weights<Lanes, Draws>(state, weights, draws);
   const float* margin = margin_line(state.samples, state.stride, schedule.current, j);
   Real total = 0.0;
   Real mass = 0.0;
@@ -149,6 +148,13 @@ BNMF_INLINE void draw_sample(const State& state, const Schedule& schedule, int j
   Stream stream(schedule.phase.seed, subsequence(Purpose::kSizeDraw, schedule),
                 state.first_sample + j);
   set_shift(state, state.samples, j, log_gamma_draw(stream, shape) - logarithm(divisor));
+}
+
+template <class Lanes>
+BNMF_INLINE void draw_sample(const State& state, const Schedule& schedule, int j) {
+  keep_sample_draws<Lanes>(state, schedule, j, [&](int k) {
+    return draw_entries<Lanes, Axis::kSamples>(state, schedule, j, k);
+  });
 }
 
 // The tables of a cell, which is non-zero `at` of its block. `total` sums the products of its

@@ -90,6 +90,7 @@ State outline(const Problem& problem, int stride, Needs needs) {
   state.stride = stride;
   state.cells = data.counts.non_zeros;
   state.needs = needs;
+  state.share_tile = 1;
   state.tokens = data.tokens;
   state.first_sample = partition.first_sample;
   state.first_cell = partition.first_cell;

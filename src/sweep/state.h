@@ -110,7 +110,8 @@ struct State {
 
   Side features;
   Side samples;
-  float* shares;  // S, a line for each non-zero
+  float* shares;   // S: see share_index()
+  int share_tile;  // a power of two
 
   // The model.
   int known;     // the first `known` components are fixed
@@ -141,6 +142,16 @@ enum Tally { kObjectiveTally, kMovedTally, kMassTally, kTallies = 8 };
 
 BNMF_INLINE int sum_count(const State& state) {
   return state.stride + kTallies + (state.clumping.on ? kPools : 0);
+}
+
+// S has a line for each non-zero. Or else it has tiles of `share_tile` non-zeros, in which those of
+// each component stand side by side, and no component is padding.
+BNMF_INLINE int share_pitch(const State& state) {
+  return state.share_tile > 1 ? state.rank : state.stride;
+}
+BNMF_INLINE std::size_t share_index(const State& state, int cell, int k) {
+  const int lane = cell & (state.share_tile - 1);
+  return line_offset(share_pitch(state), cell - lane) + line_offset(state.share_tile, k) + lane;
 }
 
 BNMF_INLINE int batch_of(const State& state, int sample) {

@@ -25,10 +25,10 @@ BNMF_INLINE int lines_of(Update update, const State& state) {
 }
 
 BNMF_INLINE void draw_quad(const State& state, const Phase& phase, Purpose purpose, int line, int k,
-                           float* to) {
+                           float* to, int step = 1) {
   const PhiloxBlock block = philox(phase.seed, subsequence(purpose, phase.run, k / 4), line);
   for (int c = 0; c < 4 && k + c < state.rank; ++c) {
-    to[k + c] = static_cast<float>(-logarithm(open_uniform(block.word[c])));
+    to[line_offset(step, k + c)] = static_cast<float>(-logarithm(open_uniform(block.word[c])));
   }
 }
 
@@ -37,7 +37,8 @@ BNMF_INLINE void update_quad(Update update, const State& state, const Schedule& 
                              int k) {
   const std::size_t offset = line_offset(state.stride, line);
   if (update.action == Action::kDrawShares) {
-    return draw_quad(state, schedule.phase, Purpose::kShareStart, line, k, state.shares + offset);
+    return draw_quad(state, schedule.phase, Purpose::kShareStart, line, k,
+                     state.shares + share_index(state, line, 0), state.share_tile);
   }
   const bool features = update.axis == Axis::kFeatures;
   const Side& side = features ? state.features : state.samples;

@@ -42,6 +42,24 @@ test_backends("the gradient methods follow their twins", {
   }
 })
 
+test_backends("steps follow their twins for counts of all sizes, in samples of all lengths", {
+  counts <- withr::with_seed(1, {
+    sizes <- matrix(ceiling(exp(stats::runif(7000, -3, 6))), 700)
+    sizes * (row(sizes) <= c(700, 1, 2, 15, 16, 17, 33, 5, 600, 3)[col(sizes)])
+  })
+  counts[1:64, 1] <- 1:64
+  for (rank in c(4, 7, 10, 16, 37)) {
+    for (method in c("mult", "add")) {
+      twin <- twin_gradient_steps(counts, twin_prior(counts, rank, 0.5, 2), method, 2, 3)
+      fit <- bld(
+        counts, rank, method, bnmf_prior(0.5, 2), 1, exactly(2),
+        whole = FALSE, seed = 3, device = device, threads = 2
+      )
+      expect_shares(fit, twin, counts, 2e-3)
+    }
+  }
+})
+
 test_backends("ascent follows its twin, and its whole sweeps never lower log p(S)", {
   cells <- twin_cells(x)
   for (rank in c(3, 19)) {

@@ -32,6 +32,33 @@ BNMF_INLINE unsigned lanes_below(Floats a, Floats b) {
 #endif
 }
 
+// These touch no memory outside the chosen lanes. A load gives zero there.
+BNMF_INLINE Floats load_where(Floats::Bits chosen, const float* from) {
+#if defined(__x86_64__) && BNMF_VECTOR_BYTES == 64
+  return _mm512_maskz_loadu_ps(_mm512_movepi32_mask(reinterpret_cast<__m512i>(chosen)), from);
+#elif defined(__x86_64__) && BNMF_VECTOR_BYTES == 32
+  return _mm256_maskload_ps(from, reinterpret_cast<__m256i>(chosen));
+#else
+  Floats values = 0.0F;
+  for (int l = 0; l < Floats::kWidth; ++l) {
+    if (chosen[l] != 0) values.v[l] = from[l];
+  }
+  return values;
+#endif
+}
+
+BNMF_INLINE void store_where(Floats::Bits chosen, Floats values, float* to) {
+#if defined(__x86_64__) && BNMF_VECTOR_BYTES == 64
+  _mm512_mask_storeu_ps(to, _mm512_movepi32_mask(reinterpret_cast<__m512i>(chosen)), values.v);
+#elif defined(__x86_64__) && BNMF_VECTOR_BYTES == 32
+  _mm256_maskstore_ps(to, reinterpret_cast<__m256i>(chosen), values.v);
+#else
+  for (int l = 0; l < Floats::kWidth; ++l) {
+    if (chosen[l] != 0) to[l] = values.v[l];
+  }
+#endif
+}
+
 BNMF_INLINE Doubles root(Doubles x) {
 #ifdef __x86_64__
   return BNMF_X86(sqrt_pd)(BNMF_ALL_LANES x.v);
@@ -52,14 +79,30 @@ struct Words {
   BNMF_INLINE Words operator^(Words b) const { return v ^ b.v; }
 };
 
-BNMF_INLINE void multiply_wide(Words a, Words b, Words& high, Words& low) {
+BNMF_INLINE Words load_words(const int* from) {
+#if defined(__x86_64__) && BNMF_VECTOR_BYTES == 64
+  return reinterpret_cast<Words::Vector>(_mm512_maskz_cvtepu32_epi64(
+      0xFF, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+#else
+  Native<std::uint32_t, BNMF_VECTOR_BYTES / 2>::type words;
+  std::memcpy(&words, from, sizeof(words));
+  return __builtin_convertvector(words, Words::Vector);
+#endif
+}
+
+// The products of the low 32 bits of each lane.
+BNMF_INLINE Words::Vector multiply_low_halves(Words a, Words b) {
 #ifdef __x86_64__
   using Signed = Native<long long>::type;
-  const auto product = reinterpret_cast<Words::Vector>(BNMF_X86(mul_epu32)(
+  return reinterpret_cast<Words::Vector>(BNMF_X86(mul_epu32)(
       BNMF_ALL_LANES reinterpret_cast<Signed>(a.v), reinterpret_cast<Signed>(b.v)));
 #else
-  const Words::Vector product = a.v * b.v;
+  return (a.v & 0xFFFFFFFF) * (b.v & 0xFFFFFFFF);
 #endif
+}
+
+BNMF_INLINE void multiply_wide(Words a, Words b, Words& high, Words& low) {
+  const Words::Vector product = multiply_low_halves(a, b);
   high = product >> 32;
   low = product & 0xFFFFFFFF;
 }
@@ -75,6 +118,23 @@ BNMF_INLINE Doubles open_uniform(Words words) {
   const Doubles shifted =
       from_bits<double>(reinterpret_cast<Doubles::Bits>(words.v) | bits_of(Doubles(0x1p52)));
   return (shifted - 0x1p52 + 0.5) * 0x1p-32;
+}
+
+// Up to 32, a minimax ratio of two polynomials is as close, in half the operations.
+BNMF_INLINE Floats fast_digamma1p(Floats s) {
+  if (__builtin_expect(lanes_below(32.0F, s) != 0, 0)) return bnmf::fast_digamma1p(s);
+  constexpr float kAbove[] = {0.000102716643F, 0.0126746625F, 0.241387392F,
+                              1.02993964F,     0.722235471F,  -0.577215665F};
+  constexpr float kBelow[] = {1.54012765e-05F, 0.00302259572F, 0.0898893639F,
+                              0.688833535F,    1.59850918F,    1.0F};
+  Floats above = kAbove[0];
+  Floats below = kBelow[0];
+  BNMF_UNROLL
+  for (int n = 1; n < 6; ++n) {
+    above = above * s + kAbove[n];
+    below = below * s + kBelow[n];
+  }
+  return above / below;
 }
 
 BNMF_INLINE Floats exact_digamma1p(Floats s) {

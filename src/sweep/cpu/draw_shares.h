@@ -1,30 +1,59 @@
 // The multinomial draws of a Gibbs sweep on the CPU. A token takes the component at which the
-// running sum of the weights passes a uniform draw. Each step goes over all the tokens of a bundle,
-// so that no token waits for another, and no branch depends on a small count.
+// running sum of the weights passes a uniform draw. A lane serves one request: up to four tokens of
+// a cell, which take the words of one Philox block.
 #pragma once
 
-#include "base/cpu/lanes.h"
-#include "data/counts.h"
-#include "sweep/cpu/cell_values.h"
-#include "sweep/cpu/kernels.h"
+#include "sweep/cpu/columns.h"
 #include "sweep/draws.h"
 
 namespace bnmf::cpu::BNMF_ISA {
 
-template <int Distance>
-struct ShiftUp {
-  static constexpr int of(int lane) { return lane < Distance ? lane : kWidth + lane - Distance; }
-};
-template <int Distance = 1>
-BNMF_INLINE Floats running_sum(Floats x) {
-  if constexpr (Distance < kWidth) {
-    return running_sum<2 * Distance>(x + shuffle<ShiftUp<Distance>>(Floats(0.0F), x));
-  } else {
-    return x;
-  }
-}
+constexpr int kQueue = 256;  // requests are served once there are so many
 
-template <int Chunks>
+// Requests for at most `Tokens` each. Those for one need only their feature and cell.
+template <int Tokens>
+struct Requests {
+  // most_single_tokens() is never above 128.
+  static constexpr int kCapacity = kQueue + kWidth * (Tokens > 1 ? 128 / 4 + 2 : 2);
+
+  alignas(Floats) int features[kCapacity];
+  int cells[kCapacity];
+  int blocks[kCapacity];  // which of the cell's Philox blocks
+  int tokens[kCapacity];  // that the cell has from that block on
+  int count = 0;
+
+  BNMF_INLINE void set(int at, PackedWords feature, PackedWords cell, PackedWords block = 0U,
+                       PackedWords left = 0U) {
+    feature.store(features + at);
+    cell.store(cells + at);
+    if constexpr (Tokens == 1) return;
+    block.store(blocks + at);
+    left.store(tokens + at);
+  }
+
+  BNMF_INLINE void add(unsigned chosen, PackedWords feature, PackedWords cell, PackedWords left) {
+    store_chosen(feature, chosen, features + count);
+    store_chosen(cell, chosen, cells + count);
+    if constexpr (Tokens > 1) {
+      PackedWords(0U).store(blocks + count);
+      store_chosen(left, chosen, tokens + count);
+    }
+    count += __builtin_popcount(chosen);
+  }
+
+  // Keeps only those after the last whole vector.
+  BNMF_INLINE void keep_rest() {
+    const int at = count & -kWidth;
+    const auto from = [at](const int* array) { return PackedWords::load(array + at); };
+    if constexpr (Tokens == 1) {
+      set(0, from(features), from(cells));
+    } else {
+      set(0, from(features), from(cells), from(blocks), from(tokens));
+    }
+    count -= at;
+  }
+};
+
 class ShareDrawer {
  public:
   BNMF_INLINE ShareDrawer(const State& state, const Schedule& schedule, int sample, float* scatter)
@@ -35,129 +64,151 @@ class ShareDrawer {
         stream_(subsequence(Purpose::kShareDraw, schedule)),
         sample_(state.samples.weights + line_offset(state.stride, sample)),
         scatter_(scatter) {
-    std::memset(margin_, 0, stride() * sizeof(double));
-    for (std::int64_t* counts : singles_) std::memset(counts, 0, stride() * sizeof(std::int64_t));
+    std::memset(margin_, 0, state.stride * sizeof(std::int64_t));
   }
 
-  // The non-zeros `begin` to `end`, at most kBundle of them.
   BNMF_INLINE void draw(const Counts& counts, int begin, int end) {
-    const double most = most_single_tokens(state_.rank);
-    const bool clumped = state_.clumping.on;
-    int requests = 0;
-    for (int at = begin; at < end; ++at) {
-      const std::size_t line = line_offset(stride(), counts.feature[at]);
-      const int ahead = counts.non_zeros - at > kBundle ? at + kBundle : at;
-#pragma GCC unroll 4
-      for (int k = 0; k < Chunks * kWidth; k += 16) {
-        __builtin_prefetch(scatter_ + line + k);
-        __builtin_prefetch(state_.features.weights + line_offset(stride(), counts.feature[ahead]) +
-                           k);
+    for (int at = begin; at < end;) {
+      const int size = end - at < kWidth ? end - at : kWidth;
+      request(counts, at, size);
+      at += size;
+      const bool last = at == end;
+      if (last || singles_.count >= kQueue) serve(singles_);
+      if (last) {
+        // The singles that are left join the others, and empty requests fill the last vector.
+        others_.set(others_.count, PackedWords::load(singles_.features),
+                    PackedWords::load(singles_.cells), 0U, 1U);
+        others_.count += singles_.count;
+        others_.set(others_.count, 0U, 0U);
+        others_.count = round_up(others_.count, kWidth);
       }
-      double count = counts.value[at];
-      if (clumped && count > 1) count = draw_tables_of(at, counts.feature[at], count);
-      if (count > most) {
-        draw_large(at, count, line);
-        continue;
-      }
-      const int t = at - begin;
-      accumulate(t, line);
-      int left = static_cast<int>(count);
-      std::uint64_t counter = state_.first_cell + at;
-      do {
-        counters_[requests] = counter;
-        owners_[requests++] = {t, left < 4 ? left : 4};
-        counter += std::uint64_t{1} << 40;
-        left -= 4;
-      } while (left > 0);
+      if (last || others_.count >= kQueue) serve(others_);
     }
-    place(draw_tokens(requests));
   }
 
   BNMF_INLINE void store_margin(float* out) const {
-    for (int k = 0; k < stride(); ++k) {
-      out[k] =
-          static_cast<float>(margin_[k] + static_cast<double>(singles_[0][k] + singles_[1][k]));
-    }
+    for (int k = 0; k < state_.stride; ++k) out[k] = static_cast<float>(margin_[k]);
   }
 
  private:
-  static constexpr int kCapacity = Chunks > 0 ? Chunks* kWidth : kMaxRank;
+  // Queues the `size` non-zeros from `at`.
+  BNMF_INLINE void request(const Counts& counts, int at, int size) {
+    const auto [features, values] = tile_at(counts, at);
+    const PackedWords cells = PackedWords::truncated(lane_numbers<float>()).v + at;
+    const PackedWords tokens = PackedWords::truncated(smaller(values, Floats(4.0F)));
+    const unsigned real = lanes_below(0.5F, values) & ((1U << size) - 1);
+    const unsigned several = lanes_below(1.0F, values) & real;
+    const unsigned many = state_.clumping.on ? several : lanes_below(4.0F, values) & real;
+    singles_.add(real & ~several, features, cells, tokens);
+    others_.add(several & ~many, features, cells, tokens);
+    for (unsigned left = many; left != 0; left &= left - 1) {
+      const int cell = at + __builtin_ctz(left);
+      request_many(cell, counts.feature[cell], counts.value[cell]);
+    }
+  }
 
-  // most_single_tokens() is never above 128.
-  static constexpr int kMostRequests = kBundle * 128 / 4 + Doubles::kWidth;
+  BNMF_INLINE void request_many(int cell, int feature, double count) {
+    if (state_.clumping.on) count = draw_tables_of(cell, feature, count);
+    if (count > most_single_tokens(state_.rank))
+      return draw_large(cell, count, line_offset(state_.stride, feature));
+    const auto tokens = static_cast<std::uint32_t>(count);
+    const int needed = static_cast<int>(tokens + 3) / 4;
+    for (int done = 0; done < needed; done += kWidth) {
+      const PackedWords blocks = PackedWords::truncated(lane_numbers<float>()).v + done;
+      others_.set(others_.count + done, feature, cell, blocks, tokens - blocks.v * 4);
+    }
+    others_.count += needed;
+  }
 
-  struct Owner {
-    int cell;
-    int tokens;
-  };
-  struct Token {
-    int cell;
-    std::uint32_t draw;  // its random word, and then its component
-  };
+  // Serves whole vectors of requests. Each step has its own loop, so that vectors overlap in time.
+  template <int Tokens>
+  BNMF_INLINE void serve(Requests<Tokens>& requests) {
+    constexpr int kMost = Requests<Tokens>::kCapacity / kWidth;
+    const int vectors = requests.count / kWidth;
+    LineOffsets lines[kMost];
+    PackedWords draws[kMost][Tokens];  // random words, and then components
+    for (int v = 0; v < vectors; ++v) {
+      lines[v] = LineOffsets(PackedWords::load(requests.features + v * kWidth), state_.stride);
+      const BlockOf<SpreadWords> block =
+          block_of(PackedWords::load(requests.cells + v * kWidth),
+                   Tokens > 1 ? PackedWords::load(requests.blocks + v * kWidth) : 0U);
+      BNMF_UNROLL
+      for (int w = 0; w < Tokens; ++w) draws[v][w] = block.word[w].packed();
+      prefetch_lines(state_.features.weights, lines[v], state_.rank);
+    }
+    for (int v = 0; v < vectors; ++v) {
+      prefetch_lines(scatter_, lines[v], state_.rank);
+      choose_components<Tokens>(lines[v], draws[v]);
+    }
+    for (int v = 0; v < vectors; ++v)
+      add_tokens<Tokens>(lines[v], draws[v], requests.tokens + v * kWidth);
+    requests.keep_rest();
+  }
 
-  BNMF_INLINE int stride() const { return Chunks > 0 ? kCapacity : state_.stride; }
+  // As a Stream counts them.
+  BNMF_INLINE BlockOf<SpreadWords> block_of(PackedWords cells, PackedWords blocks) const {
+    const PackedWords low = cells.v + static_cast<std::uint32_t>(state_.first_cell);
+    const auto minus_carry = reinterpret_cast<PackedWords::Vector>(low.v < cells.v);
+    const PackedWords high =
+        (blocks.v << 8) + static_cast<std::uint32_t>(state_.first_cell >> 32) - minus_carry;
+    return philox(seed_, stream_, SpreadWords(low), SpreadWords(high));
+  }
 
-  BNMF_INLINE void accumulate(int t, std::size_t line) {
+  template <int Tokens>
+  BNMF_INLINE void choose_components(const LineOffsets& lines, PackedWords* draws) {
+    const int rank = state_.rank;
+    const float* sample = sample_;
     Floats total = 0.0F;
-    const int length = stride();
-#pragma GCC unroll 4
-    for (int k = 0; k < length; k += kWidth) {
-      const Floats weights =
-          Floats::load(state_.features.weights + line + k) * Floats::load(sample_ + k);
-      const Floats sums = running_sum(weights) + total;
-      sums.store(sums_ + t * stride() + k);
-      total = sums.v[kWidth - 1];
+    read_columns(state_.features.weights, lines, rank,
+                 [&](int k, Floats column) { sums_[k] = total = total + column * sample[k]; });
+    Floats points[Tokens];
+    Floats::Bits passed[Tokens] = {};
+    BNMF_UNROLL
+    for (int w = 0; w < Tokens; ++w) points[w] = (draws[w].rounded() + 0.5F) * 0x1p-32F * total;
+    // No point is above the total, which is also the running sum throughout the padding.
+    for (int quad = 0; quad < rank; quad += 4) {
+      BNMF_UNROLL
+      for (int k = 0; k < 4; ++k) {
+        BNMF_UNROLL
+        for (int w = 0; w < Tokens; ++w)
+          passed[w] = count_where(sums_[quad + k] < points[w], passed[w]);
+      }
     }
-    line_[t] = line;
+    BNMF_UNROLL
+    for (int w = 0; w < Tokens; ++w) draws[w] = reinterpret_cast<PackedWords::Vector>(passed[w]);
   }
 
-  // Each request is for one Philox block, which serves up to four tokens. Returns how many it
-  // lists.
-  BNMF_INLINE int draw_tokens(int requests) {
-    std::memset(counters_ + requests, 0, sizeof(Words));
-    int count = 0;
-    for (int first = 0; first < requests; first += Doubles::kWidth) {
-      Words::Vector counters;
-      std::memcpy(&counters, counters_ + first, sizeof(counters));
-      const auto block =
-          philox(seed_, stream_, Words(counters & 0xFFFFFFFF), Words(counters >> 32));
-      std::memcpy(words_ + 4 * first, &block, sizeof(block));
-    }
-    for (int r = 0; r < requests; ++r) {
-      const std::uint64_t* words =
-          words_ + 4 * (r & -Doubles::kWidth) + (r & (Doubles::kWidth - 1));
-#pragma GCC unroll 4
-      for (int w = 0; w < 4; ++w)
-        tokens_[count + w] = {owners_[r].cell,
-                              static_cast<std::uint32_t>(words[w * Doubles::kWidth])};
-      count += owners_[r].tokens;
-    }
-    return count;
+  static BNMF_INLINE Floats::Bits count_where(Floats::Bits condition, Floats::Bits counts) {
+    return kWidth == 16 ? (condition ? counts + 1 : counts) : counts - condition;
   }
 
-  BNMF_INLINE void place(int count) {
-    const int last = state_.rank - 1;
-    const int length = stride();
-    for (int q = 0; q < count; ++q) {
-      Token& token = tokens_[q];
-      const float* sums = sums_ + token.cell * length;
-      const Floats point = (static_cast<float>(token.draw) + 0.5F) * 0x1p-32F * sums[last];
-      int k = 0;
-#pragma GCC unroll 4
-      for (int c = 0; c < length; c += kWidth)
-        k += __builtin_ctz(~lanes_below(Floats::load(sums + c), point));
-      token.draw = k < last ? k : last;
-    }
-    for (int q = 0; q < count; ++q) {
-      scatter_[line_[tokens_[q].cell] + tokens_[q].draw] += 1;
-      ++singles_[q & 1][tokens_[q].draw];
+  template <int Tokens>
+  BNMF_INLINE void add_tokens(const LineOffsets& lines, const PackedWords* draws,
+                              const int* tokens) {
+    const auto* components = reinterpret_cast<const std::uint32_t*>(draws);
+    float* scatter = scatter_;
+    const auto add = [&](unsigned token) {
+      const std::size_t k = components[token];
+      scatter[lines.at[token % kWidth] + k] += 1;
+      ++margin_[k];
+    };
+    if constexpr (Tokens == 1) {
+      BNMF_UNROLL
+      for (int t = 0; t < kWidth; ++t) add(t);
+    } else {
+      const Floats left = PackedWords::load(tokens).rounded();
+      std::uint64_t wanted = 0;
+      BNMF_UNROLL
+      for (int w = 0; w < Tokens; ++w)
+        wanted |= std::uint64_t{lanes_below(static_cast<float>(w), left)} << (w * kWidth);
+      for (; wanted != 0; wanted &= wanted - 1) add(__builtin_ctzll(wanted));
     }
   }
 
   __attribute__((noinline)) double draw_tables_of(int at, int feature, double count) const {
-    const float* weights = state_.features.weights + line_offset(stride(), feature);
+    const float* weights = state_.features.weights + line_offset(state_.stride, feature);
     Floats total = 0.0F;
-    for (int k = 0; k < stride(); k += kWidth)
+    for (int k = 0; k < state_.stride; k += kWidth)
       total = total + Floats::load(weights + k) * Floats::load(sample_ + k);
     return draw_cell_tables(state_, schedule_, feature, sample_number_, at, count,
                             across<Plus>(total));
@@ -170,7 +221,7 @@ class ShareDrawer {
         [&](int k) { return state_.features.weights[line + k] * sample_[k]; },
         [&](int k, double tokens) {
           scatter_[line + k] += static_cast<float>(tokens);
-          margin_[k] += tokens;
+          margin_[k] += static_cast<std::int64_t>(tokens);
         });
   }
 
@@ -181,26 +232,21 @@ class ShareDrawer {
   std::uint64_t stream_;
   const float* sample_;
   float* scatter_;
-  std::size_t line_[kBundle];
-  std::uint64_t counters_[kMostRequests];
-  Owner owners_[kMostRequests];
-  std::uint64_t words_[4 * kMostRequests];
-  Token tokens_[4 * kMostRequests];
-  alignas(Floats) float sums_[kBundle * kCapacity];
-  double margin_[kCapacity];            // from large counts
-  std::int64_t singles_[2][kCapacity];  // in turns, since neighbours often have the same component
+
+  Requests<1> singles_;
+  Requests<4> others_;
+  Floats sums_[kMaxRank];
+  std::int64_t margin_[kMaxRank];
 };
 
 // As share_sample(), for Multinomial.
-template <int Chunks>
-double draw_sample_shares(const State& state, const Schedule& schedule, const Counts& counts,
-                          int sample, Sink sink, float* out) {
-  ShareDrawer<Chunks> drawer(state, schedule, sample, sink.scatter);
-  for (int at = counts.start[sample], end = counts.start[sample + 1]; at < end;) {
-    const int stop = end - at < kBundle ? end : at + kBundle;
-    drawer.draw(counts, at, stop);
-    at = stop;
-  }
+__attribute__((flatten, noinline)) inline double draw_sample_shares(const State& state,
+                                                                    const Schedule& schedule,
+                                                                    const Counts& counts,
+                                                                    int sample, Sink sink,
+                                                                    float* out) {
+  ShareDrawer drawer(state, schedule, sample, sink.scatter);
+  drawer.draw(counts, counts.start[sample], counts.start[sample + 1]);
   drawer.store_margin(out);
   return 0;
 }

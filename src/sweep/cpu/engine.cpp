@@ -32,7 +32,7 @@ class CpuEngine final : public Sequence {
         data_(problem.data),
         blocks_(data_.blocks()),
         kernels_(kernels_of(problem.model.rank, needs)),
-        state_(problem, stride, needs),
+        state_(problem, stride, kernels_.width, needs),
         pool_(threads, watch),
         scatters_(threads),
         scatter_data_(threads),
@@ -193,11 +193,11 @@ class CpuEngine final : public Sequence {
 
 }  // namespace
 
-// The widest vectors, unless narrower ones hold this rank with less padding. Gamma draws gain more
-// from wide vectors than they lose to padding.
+// The widest vectors, unless narrower ones hold this rank with less padding. Draws and the rules
+// that keep S work on columns, which have none.
 const Kernels& kernels_of(int rank, Needs needs) {
   const std::vector<Isa> sets = allowed_isas();
-  const bool half_empty = !needs.draws && (rank - 1) % 16 < 8 && rank < 32;
+  const bool half_empty = !needs.draws && !needs.shares && (rank - 1) % 16 < 8 && rank < 32;
   const Isa isa = sets[sets.size() > 1 && sets[0] == Isa::kAvx512 && half_empty ? 1 : 0];
   return BNMF_FOR_ISA(isa, kernels)();
 }

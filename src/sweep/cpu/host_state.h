@@ -12,8 +12,9 @@ namespace bnmf::cpu {
 // Owns the arrays of a State in host memory. The problem must outlive it.
 class HostState {
  public:
-  HostState(const Problem& problem, int stride, Needs needs)
+  HostState(const Problem& problem, int stride, int width, Needs needs)
       : state_(outline(problem, stride, needs)) {
+    state_.share_tile = width;
     for_each_array(state_, [&](auto*& pointer, const Array& array) {
       pointer =
           static_cast<std::decay_t<decltype(pointer)>>(zeros(bytes_of(state_, pointer, array)));

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "base/cpu/flush_denormals.h"
-#include "sweep/cpu/draw_features.h"
+#include "sweep/cpu/draw_lines.h"
 #include "sweep/cpu/draw_shares.h"
 #include "sweep/cpu/kernels.h"
 #include "sweep/cpu/share_sample.h"
+#include "sweep/cpu/stored_cells.h"
 #include "sweep/passes.h"
 
 namespace bnmf::cpu::BNMF_ISA {
@@ -14,7 +15,9 @@ namespace {
 template <class Sharing, int Chunks>
 constexpr auto kernel_of() {
   if constexpr (std::is_same_v<Sharing, Multinomial>) {
-    return &draw_sample_shares<Chunks>;
+    return &draw_sample_shares;
+  } else if constexpr (Sharing::kShares != Shares::kNone) {
+    return &share_stored<Sharing>;
   } else {
     // A fixed length gains little under a rule that is heavy in arithmetic.
     constexpr bool kFixed = Sharing::kLight || Chunks == 1;
@@ -42,7 +45,7 @@ template <class P>
 __attribute__((flatten, noinline)) void apply_pass(const State& state, const Schedule& schedule,
                                                    Range lines, double* sums) {
   if constexpr (std::is_same_v<P, Weigh<Draws, Axis::kFeatures>>) {
-    draw_features(state, schedule, lines, sums);
+    draw_lines<Axis::kFeatures>(state, schedule, lines, sums);
   } else {
     for (int line = lines.begin; line < lines.end; ++line)
       P::template apply<Lanes>(state, schedule, line, sums);
@@ -62,8 +65,11 @@ inline void sweep_samples(const State& state, const Schedule& schedule, const Co
   with_rule(schedule.phase.rule, [&](auto type) {
     using R = decltype(type);
     const auto share = sharing_kernel<typename R::Sharing>(state.stride);
+    constexpr bool kDraws = kDrawn<typename R::Weights>;
+    if (kDraws) draw_lines<Axis::kSamples>(state, schedule, samples, sums);
     for (int j = samples.begin; j < samples.end; ++j) {
-      weigh_line<Lanes, typename R::Weights, Axis::kSamples>(state, schedule, j, sums);
+      if constexpr (!kDraws)
+        weigh_line<Lanes, typename R::Weights, Axis::kSamples>(state, schedule, j, sums);
       float* next = margin_line(state.samples, state.stride, 1 - schedule.current, j);
       sums[state.stride + kObjectiveTally] += share(state, schedule, counts, j, sink, next);
       finish_sample<Lanes, R>(state, schedule, j, sums);

@@ -1,6 +1,7 @@
 // The sharing rules that keep S and climb the gradient of log p(S), which is rise - fall:
 //   rise = digamma(beta + M) - digamma(S + 1)      fall = digamma(A + T) - digamma(alpha + N)
-// Settings::shift, added to both, keeps them positive under priors below one.
+// Settings::shift, added to both, keeps them positive under priors below one. `add` needs only
+// their difference.
 #pragma once
 
 #include "base/special.h"
@@ -11,20 +12,20 @@ namespace bnmf {
 constexpr float kTinyShare = 1e-30F;
 
 // Rounding must not turn a shifted part negative.
-template <class Real>
-BNMF_INLINE Real shifted(Real part, const Settings& settings) {
-  return larger(part + settings.shift, Real(settings.shift > 0 ? 1e-6F : -1e30F));
-}
-
-template <class Real>
-BNMF_INLINE Real rise(const Entry<Real>& e, const Settings& settings) {
-  const Real own = settings.exact_digamma ? exact_digamma1p(e.stored) : fast_digamma1p(e.stored);
-  return shifted(e.sample - own, settings);
-}
+constexpr float kSmallestPart = 1e-6F;
 
 template <class Real>
 BNMF_INLINE Real fall(const Entry<Real>& e, const Settings& settings) {
-  return shifted(-e.component - e.feature, settings);
+  return larger(Real(settings.shift) - e.component - e.feature, Real(kSmallestPart));
+}
+
+// The sum over a cell's tokens of part(entry, digamma(S + 1)), which it leaves in `kept`.
+template <class Cells, class Part>
+BNMF_INLINE typename Cells::Real sum_over_tokens(Cells& cells, Part part) {
+  if (cells.settings().exact_digamma)
+    return cells.sum(
+        [=](auto e) { return (e.kept = part(e, exact_digamma1p(e.stored))) * e.stored; });
+  return cells.sum([=](auto e) { return (e.kept = part(e, fast_digamma1p(e.stored))) * e.stored; });
 }
 
 template <class Real>
@@ -39,7 +40,9 @@ BNMF_INLINE MeanGradient<typename Cells::Real> mean_gradient(Cells& cells) {
   using Real = typename Cells::Real;
   const Settings s = cells.settings();
   const Real count = larger(cells.count(), Real(kTinyShare));
-  const Real rises = cells.sum([=](auto e) { return (e.kept = rise(e, s)) * e.stored; });
+  const Real rises = sum_over_tokens(cells, [=](auto e, auto own) {
+    return larger(e.sample + s.shift - own, decltype(own)(kSmallestPart));
+  });
   const Real falls = cells.sum([=](auto e) { return fall(e, s) * e.stored; });
   return {quotient(rises, count), quotient(falls, count)};
 }
@@ -79,12 +82,12 @@ struct Additive : SharingTraits<Shares::kWritten> {
   static BNMF_INLINE void share(Cells& cells) {
     using Real = typename Cells::Real;
     const Settings s = cells.settings();
-    const auto mean = mean_gradient(cells);
-    const Real rate =
-        s.rate > 0 ? Real(s.rate) : quotient(Real(1.0F), larger(cells.count(), Real(kTinyShare)));
+    const Real inverse = quotient(Real(1.0F), larger(cells.count(), Real(kTinyShare)));
+    const Real slopes = sum_over_tokens(
+        cells, [](auto e, auto own) { return e.sample + e.component + e.feature - own; });
     const Real top = cells.max(
-        [=](auto e, auto d, auto r) { return e.kept = r * e.stored * (e.kept - fall(e, s) - d); },
-        mean.rise - mean.fall, rate);
+        [](auto e, auto mean, auto rate) { return e.kept = rate * e.stored * (e.kept - mean); },
+        slopes * inverse, s.rate > 0 ? Real(s.rate) : inverse);
     const auto step = [](auto e, auto t) {
       return e.kept = e.stored * exponential(larger(e.kept - t, decltype(t)(-80.0F)));
     };

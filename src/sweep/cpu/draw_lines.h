@@ -1,5 +1,6 @@
-// The draws of draw_feature(), for many features at once. A line's last vector is seldom full, and
-// one rejected lane would make a whole vector try again, so the entries are packed into lists.
+// The draws of draw_feature() and draw_sample(), for many lines at once. A line's last vector is
+// seldom full, and one rejected lane would make a whole vector try again, so the entries are packed
+// into lists.
 #pragma once
 
 #include "base/cpu/lanes.h"
@@ -68,34 +69,43 @@ struct GammaList {
   }
 };
 
-inline void draw_features(const State& state, const Schedule& schedule, Range features,
-                          double* sums) {
+template <Axis A>
+__attribute__((flatten, noinline)) void draw_lines(const State& state, const Schedule& schedule,
+                                                   Range range, double* sums) {
+  constexpr bool kFeatures = A == Axis::kFeatures;
   constexpr int kEntries = 256;  // which keeps the lists in the first cache
   const int rank = state.rank;
   const int group = rank < kEntries ? kEntries / rank : 1;
   GammaList list;
-  for (int first = features.begin, lines = 0; first < features.end; first += lines) {
-    lines = features.end - first < group ? features.end - first : group;
-    if (state.known < rank) {
+  for (int first = range.begin, lines = 0; first < range.end; first += lines) {
+    lines = range.end - first < group ? range.end - first : group;
+    if (!kFeatures || state.known < rank) {
       for (int l = 0; l < lines; ++l) {
-        const int i = first + l;
-        const float* margin = margin_line(state.features, state.stride, schedule.current, i);
+        const int line = first + l;
+        const auto counted =
+            static_cast<std::uint32_t>(kFeatures ? line : state.first_sample + line);
+        const float* margin = margin_line(side_of<A>(state), state.stride, schedule.current, line);
         for (int k = 0; k < rank; k += Lanes::kStep) {
-          const Doubles prior = prior_at<Lanes, Axis::kFeatures>(state, i, k);
-          list.set(l * rank + k, static_cast<std::uint32_t>(i), Lanes::numbers(k),
-                   smoothed(prior, Lanes::load(margin + k)));
+          list.set(l * rank + k, counted, Lanes::numbers(k),
+                   smoothed(prior_at<Lanes, A>(state, line, k), Lanes::load(margin + k)));
         }
       }
-      list.draw_all(lines * rank, schedule.phase.seed,
-                    subsequence(Purpose::kFeatureDraw, schedule));
+      list.draw_all(
+          lines * rank, schedule.phase.seed,
+          subsequence(kFeatures ? Purpose::kFeatureDraw : Purpose::kSampleDraw, schedule));
       Doubles(0.0).store(list.draw + line_offset(rank, lines));
     }
     for (int l = 0; l < lines; ++l) {
-      keep_feature_draws<Lanes>(state, first + l, sums, [&](int k) {
+      const auto draws = [&](int k) {
         if (k >= rank) return Doubles(0.0);
-        const Doubles draws = Doubles::load(list.draw + line_offset(rank, l) + k);
-        return choose(Lanes::below(k, rank), draws, Doubles(0.0));
-      });
+        const Doubles drawn = Doubles::load(list.draw + line_offset(rank, l) + k);
+        return choose(Lanes::below(k, rank), drawn, Doubles(0.0));
+      };
+      if constexpr (kFeatures) {
+        keep_feature_draws<Lanes>(state, first + l, sums, draws);
+      } else {
+        keep_sample_draws<Lanes>(state, schedule, first + l, draws);
+      }
     }
   }
 }
