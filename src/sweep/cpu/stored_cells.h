@@ -111,6 +111,10 @@ class StoredCells {
     return total;
   }
 
+  Floats counts_;
+  LineOffsets both_[2];  // of the even and the odd tiles
+  Column columns_[kMaxRank];
+  Floats part_[kMaxRank];  // of a tile that is not all this sample's
   const State& state_;
   Settings settings_;
   int rank_;
@@ -119,11 +123,7 @@ class StoredCells {
   float* scatter_;
   Floats* stored_ = nullptr;
   const float* ahead_ = nullptr;
-  Floats counts_;
   const LineOffsets* lines_ = nullptr;
-  LineOffsets both_[2];  // of the even and the odd tiles
-  Column columns_[kMaxRank];
-  Floats part_[kMaxRank];  // of a tile that is not all this sample's
 };
 
 // As share_sample(), for those rules.
