@@ -32,6 +32,11 @@ with_workers <- function(data, way, runs, seconds, use) {
   if (whole) parts <- rep(parts, min(workers$size, runs))
 
   hosts <- if (is.null(way$cluster)) "" else unlist(workers$call("worker_host"))[seq_along(parts)]
+  if (!is.null(way$cluster) && has_sockets(way$cluster)) {
+    ports <- socket_ports(way$cluster)
+    lapply(unique(ports), send_promptly)
+    workers$call("send_promptly", lapply(ports, list))
+  }
   way$cluster <- NULL
   workers$device <- way$device
   workers$devices <- unlist(workers$call("worker_open", lapply(seq_along(parts), function(worker) {

@@ -39,16 +39,34 @@ ask_workers <- function(cluster, name, arguments) {
 
 # As clusterApply(), which writes a message in many parts. R lets an interrupt in before each part,
 # whatever is suspended, and a worker then waits for the rest for ever. So each goes in one write.
-send_call <- function(node, fun, arguments) {
+call_bytes <- function(node, fun, arguments) {
   call <- list(fun = fun, args = arguments, return = TRUE, tag = NULL)
-  message <- list(type = "EXEC", data = call, tag = NULL)
-  writeBin(serialize(message, NULL, xdr = !inherits(node, "SOCK0node")), node$con)
+  serialize(list(type = "EXEC", data = call, tag = NULL), NULL, xdr = !inherits(node, "SOCK0node"))
 }
 
+send_call <- function(node, fun, arguments) writeBin(call_bytes(node, fun, arguments), node$con)
+
 ask_sockets <- function(cluster, arguments) {
-  Map(send_call, cluster, list(worker_entry), arguments)
+  last <- NULL
+  for (worker in seq_along(cluster)) {
+    node <- cluster[[worker]]
+    # The sums of a sweep are the same for all.
+    asked <- list(class(node), arguments[[worker]])
+    if (!identical(asked, last, num.eq = FALSE)) bytes <- call_bytes(node, worker_entry, asked[[2]])
+    last <- asked
+    writeBin(bytes, node$con)
+  }
   lapply(cluster, function(node) unserialize(node$con)$value)
 }
+
+# The port on which the caller met each worker.
+socket_ports <- function(cluster) {
+  port <- function(node) strtoi(sub(".*:", "", summary(node$con)$description), 10)
+  vapply(cluster, port, 0L)
+}
+
+# See src/r/sockets.cpp. Both ends of a socket call it.
+send_promptly <- function(port) native("send_promptly", list(port = port))$sockets
 
 # Reads what is left of the replies to a call that was cut short, and gives whether it could. That
 # may be all of a reply, a part or nothing, so each worker is asked to echo a mark after it.

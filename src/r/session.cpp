@@ -99,9 +99,9 @@ List step_session(const List& arguments, Watch& /*watch*/) {
   if (request == Session::Request::kDone) return message("done", running->task->result());
   if (request == Session::Request::kCheckpoint)
     return message("checkpoint", snapshot_list(session.snapshot(), *running->task));
-  const auto* bytes = static_cast<const unsigned char*>(session.array());
-  return message(request == Session::Request::kFloats ? "floats" : "doubles",
-                 Rcpp::RawVector(bytes, bytes + session.bytes()));
+  Rcpp::RawVector bytes = Rcpp::no_init(static_cast<R_xlen_t>(session.bytes()));
+  std::memcpy(bytes.begin(), session.array(), session.bytes());
+  return message(request == Session::Request::kFloats ? "floats" : "doubles", bytes);
 }
 
 List stop_session(const List& arguments, Watch& /*watch*/) {
@@ -109,9 +109,10 @@ List stop_session(const List& arguments, Watch& /*watch*/) {
   return {};
 }
 
+// The first part is overwritten with the sum.
 template <class T>
 Rcpp::RawVector add_arrays(const List& parts) {
-  Rcpp::RawVector sum = Rcpp::clone(Rcpp::RawVector(parts[0]));
+  Rcpp::RawVector sum = parts[0];
   T* total = reinterpret_cast<T*>(sum.begin());
   for (R_xlen_t p = 1; p < parts.size(); ++p) {
     const Rcpp::RawVector part = parts[p];

@@ -31,17 +31,25 @@ void add_up_arrays(Engine& engine, const Partition& partition, Role role) {
     return std::get<std::vector<std::decay_t<decltype(*pointer)>>>(packed);
   };
   for_arrays_with(state, role, [&](auto* pointer, const Array& array) {
-    const auto values = read_rows(engine, copy_of(state, pointer, array, next),
-                                  rows_of(state, array.rows), array.width);
+    auto values = read_rows(engine, copy_of(state, pointer, array, next),
+                            rows_of(state, array.rows), array.width);
+    // The first is the largest, so it is not copied.
+    if (message(pointer).empty()) return message(pointer).swap(values);
     message(pointer).insert(message(pointer).end(), values.begin(), values.end());
   });
   partition.add_up(std::get<0>(packed));
   partition.add_up(std::get<1>(packed));
   for_arrays_with(state, role, [&](auto* pointer, const Array& array) {
     auto& values = message(pointer);
+    auto* to = copy_of(state, pointer, array, next);
     const std::size_t rows = rows_of(state, array.rows);
-    write_rows(engine, values.data(), copy_of(state, pointer, array, next), rows, array.width);
-    values.erase(values.begin(), values.begin() + line_offset(array.width.values, rows));
+    const std::size_t count = line_offset(array.width.values, rows);
+    if (array.width.values == array.width.pitch) {
+      engine.copy(to, values.data(), count * sizeof(*to));
+    } else {
+      write_rows(engine, values.data(), to, rows, array.width);
+    }
+    values.erase(values.begin(), values.begin() + count);
   });
 }
 

@@ -23,9 +23,7 @@ expect_same_fit <- function(fit, other) {
 
 local_cluster <- function(workers, frame = parent.frame()) {
   testthat::skip_on_cran()
-  withr::local_options(socketOptions = "no-delay")
-  no_delay <- c("-e", shQuote('options(socketOptions = "no-delay")'))
-  cluster <- parallel::makeCluster(workers, rscript_args = no_delay)
+  cluster <- parallel::makeCluster(workers)
   stop_worker <- function(worker) {
     tryCatch(parallel::stopCluster(cluster[worker]), error = \(e) close(cluster[[worker]]$con))
   }

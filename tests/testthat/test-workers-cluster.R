@@ -26,6 +26,14 @@ test_that("workers may differ in their instruction sets, and outnumber the block
   expect_same_fit(short_fit(one, "em", cluster = cluster), short_fit(x, "em"))
 })
 
+test_that("both ends of a cluster's sockets are found, and no other", {
+  skip_on_os("windows")
+  ports <- socket_ports(cluster)
+  expect_identical(send_promptly(ports[1]), 2L)
+  expect_identical(ask_workers(cluster, "send_promptly", lapply(ports, list)), list(1L, 1L))
+  expect_identical(send_promptly(NA_integer_), 0L)
+})
+
 test_that("restarts, chains and folds are spread over the workers", {
   gaps <- replace(x, 1:9, NA)
   expect_identical(
