@@ -3,16 +3,17 @@
 // into lists.
 #pragma once
 
-#include "base/cpu/lanes.h"
+#include "base/cpu/packed_words.h"
 #include "data/counts.h"
 #include "sweep/draws.h"
 
 namespace bnmf::cpu::BNMF_ISA {
 
 struct GammaList {
-  static constexpr int kCapacity = kMaxRank + Lanes::kStep;
+  static constexpr int kStep = Lanes::kStep;
+  static constexpr int kCapacity = kMaxRank + 2 * kStep;
 
-  std::uint64_t line[kCapacity];
+  alignas(Doubles) std::uint64_t line[kCapacity];
   std::uint64_t number[kCapacity];
   double shape[kCapacity];
   double draw[kCapacity];
@@ -25,46 +26,61 @@ struct GammaList {
 
   // One attempt at each entry. Each step has its own loop, so that vectors overlap in time.
   BNMF_INLINE void attempt(int count, std::uint64_t seed, std::uint64_t stream) {
-    BlockOf<Words> blocks[kCapacity / Lanes::kStep];
+    BlockOf<Words> blocks[kCapacity / kStep];
     set(count, 0U, 0U, 1.0);
-    for (int at = 0; at < count; at += Lanes::kStep) {
-      Words lines;
-      Words numbers;
-      std::memcpy(&lines.v, line + at, sizeof(lines));
-      std::memcpy(&numbers.v, number + at, sizeof(numbers));
-      blocks[at / Lanes::kStep] = philox(seed, stream, lines, numbers);
+    set(count + kStep, 0U, 0U, 1.0);
+    for (int at = 0; at < count; at += 2 * kStep) {
+      SpreadWords lines;
+      SpreadWords numbers;
+      std::memcpy(&lines, line + at, sizeof(lines));
+      std::memcpy(&numbers, number + at, sizeof(numbers));
+      const BlockOf<SpreadWords> block = philox(seed, stream, lines, numbers);
+      BNMF_UNROLL
+      for (int w = 0; w < 4; ++w) {
+        blocks[at / kStep].word[w] = block.word[w].even & 0xFFFFFFFF;
+        blocks[at / kStep + 1].word[w] = block.word[w].odd & 0xFFFFFFFF;
+      }
     }
-    for (int at = 0; at < count; at += Lanes::kStep) {
-      GammaLanes<Doubles>::normal(blocks[at / Lanes::kStep]).store(draw + at);
-    }
-    for (int at = 0; at < count; at += Lanes::kStep) {
+    for (int at = 0; at < count; at += kStep)
+      GammaLanes<Doubles>::normal(blocks[at / kStep]).store(draw + at);
+    for (int at = 0; at < count; at += kStep) {
       const GammaLanes<Doubles> gamma(Doubles::load(shape + at));
-      gamma.scaled(gamma.attempt(Doubles::load(draw + at), blocks[at / Lanes::kStep]))
-          .store(draw + at);
+      gamma.scaled(gamma.attempt(Doubles::load(draw + at), blocks[at / kStep])).store(draw + at);
     }
+  }
+
+  // Lists the entries that the last attempt rejected, and gives their number.
+  BNMF_INLINE int rejected(int count, int* places) {
+    int found = 0;
+    Floats(0.0F).store(draw + count);
+    for (int at = 0; at < count; at += Floats::kWidth) {
+      // In single precision kRejected is infinite.
+      const unsigned chosen = lanes_below(1e30F, Floats::load(draw + at));
+      store_chosen(PackedWords::truncated(lane_numbers<float>()).v + at, chosen, places + found);
+      found += __builtin_popcount(chosen);
+    }
+    return found;
   }
 
   BNMF_INLINE void draw_all(int count, std::uint64_t seed, std::uint64_t stream) {
     attempt(count, seed, stream);
     int pending[kCapacity];
-    for (int at = 0; at < count; ++at) pending[at] = at;
+    count = rejected(count, pending);
     GammaList again;
-    for (int round = 1;; ++round) {
-      int left = 0;
-      for (int p = 0; p < count; ++p) {
-        const int at = pending[p];
-        pending[left] = at;
-        left += static_cast<int>(draw[at] > kRejected / 2);
-      }
-      if (left == 0) return;
-      count = left;
+    for (int round = 1; count > 0; ++round) {
       for (int p = 0; p < count; ++p) {
         again.line[p] = line[pending[p]];
         again.number[p] = attempt_number(static_cast<int>(number[pending[p]]), round);
         again.shape[p] = shape[pending[p]];
       }
       again.attempt(count, seed, stream);
-      for (int p = 0; p < count; ++p) draw[pending[p]] = again.draw[p];
+      int left = 0;
+      for (int p = 0; p < count; ++p) {
+        draw[pending[p]] = again.draw[p];
+        pending[left] = pending[p];
+        left += static_cast<int>(again.draw[p] > kRejected / 2);
+      }
+      count = left;
     }
   }
 };
