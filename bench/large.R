@@ -1,4 +1,4 @@
-# Streaming, memory and workers, on zipf at rank 32. With the argument "gpu", 44 copies on a GPU.
+# Streaming and memory, on zipf at rank 32. With the argument "gpu", 44 copies on a GPU.
 source("bench/common.R")
 
 shards <- write_shards(zipf(), tempfile())
@@ -42,13 +42,6 @@ for (threads in 1:2) {
 }
 
 cluster <- parallel::makeCluster(2)
-running_pace <- function(...) reported_sweep_seconds(function() fit(shards, 1e6, ...), 7, after = 2)
-paces <- replicate(5, c(running_pace(cluster = cluster[1]), running_pace(cluster = cluster)))
-ratios <- paces[1, ] / paces[2, ]
-report("one socket worker: a sweep", median(paces[1, ]), "s")
-report("two socket workers against one", median(ratios), "times", "at least 1.7")
-report("the least of five such ratios", min(ratios), "times")
-
 whole <- fit(x, 20, threads = 2)
 for (way in list(list("shards", NULL), list("two workers", cluster))) {
   other <- fit(shards, 20, cluster = way[[2]])

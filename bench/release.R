@@ -1,17 +1,8 @@
 # This build against another, such as a release: the same results, and the least of ten times taken
 # in turns. BNMF_RELEASE is the library that holds the other, and DEVICE is "cpu" or "cuda".
-source("bench/common.R")
+source("bench/builds.R")
 device <- Sys.getenv("DEVICE", "cpu")
-builds <- lapply(c(release = Sys.getenv("BNMF_RELEASE"), ours = .libPaths()[1]), function(library) {
-  process <- parallel::makeCluster(1)
-  parallel::clusterCall(process, eval, bquote(.libPaths(.(c(library, .libPaths())))))
-  parallel::clusterCall(process, source, "bench/common.R")
-  parallel::clusterExport(process, "device")
-  process
-})
-in_turns <- function(code) {
-  lapply(builds, \(build) parallel::clusterCall(build, eval, code, .GlobalEnv)[[1]])
-}
+invisible(in_turns(bquote(device <- .(device))))
 
 results <- function() {
   calls <- expression(
@@ -93,4 +84,4 @@ if (wanted("speed") && device == "cpu") for (name in names(ranks)) speed(name, r
 if (wanted("speed") && device != "cpu") speed("zipf", 32, 100)
 if (wanted("reach")) invisible(Map(reach, c("pbmc", "news"), c(-6.7128, -7.123)))
 if (wanted("rank")) no_rank()
-invisible(lapply(builds, parallel::stopCluster))
+stop_builds()

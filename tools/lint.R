@@ -12,7 +12,8 @@ assigned_in <- function(file) {
 
 # Tests and benchmarks call their helpers, which lintr looks for on the search path.
 helpers <- attach(NULL, name = "helpers")
-for (file in c(Sys.glob("tests/testthat/helper-*.R"), "bench/common.R", "bench/labelled.R")) {
+shared <- c("bench/common.R", "bench/builds.R", "bench/labelled.R")
+for (file in c(Sys.glob("tests/testthat/helper-*.R"), shared)) {
   for (name in assigned_in(file)) assign(name, function(...) NULL, helpers)
 }
 library(testthat)

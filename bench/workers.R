@@ -1,0 +1,38 @@
+# Sweeps on one-thread socket workers at rank 32, here and in BNMF_RELEASE. The part "zipf" needs
+# three free cores; "exchange" has the features of zipf and almost no non-zeros.
+source("bench/builds.R")
+
+invisible(in_turns(quote({
+  cluster <- parallel::makeCluster(2)
+  parallel::clusterCall(cluster, eval, bquote(.libPaths(.(.libPaths()))))
+  pace <- function(x, workers, sweeps) {
+    run <- function(sweeps) {
+      bnmf(
+        x, 32, start = "random", seed = 1, device = "cpu", threads = 1,
+        cluster = cluster[seq_len(workers)], control = exactly(sweeps)
+      )
+    }
+    sweep_seconds(run, sweeps, 1)
+  }
+  set.seed(1)
+  sparse <- Matrix::rsparsematrix(20000, 200, 0.005, rand.x = function(n) 1 + stats::rpois(n, 1))
+  pace(sparse, 2, 1)
+  NULL
+})))
+
+if (wanted("exchange")) {
+  costs <- in_turns(quote(pace(sparse, 2, 40) - pace(sparse, 1, 40)))
+  for (build in names(costs)) report(paste("an exchange,", build), 1000 * costs[[build]], "ms")
+}
+
+if (wanted("zipf")) {
+  folder <- dirname(write_shards(zipf(), tempfile())$blocks$path[1])
+  call <- function(workers) bquote(pace(count_shards(.(folder)), .(workers), .(8 * workers)))
+  one <- in_turns(call(1))
+  two <- parallel::clusterCall(builds$ours, eval, call(2), .GlobalEnv)[[1]]
+  report("a sweep of zipf on one worker", one$ours, "s")
+  report("  against the release", one$ours / one$release, "of the time", "at most 1")
+  report("two workers against one", one$ours / two, "times", 1.8)
+}
+invisible(in_turns(quote(parallel::stopCluster(cluster))))
+stop_builds()
