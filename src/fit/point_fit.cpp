@@ -26,7 +26,7 @@ class Starter {
         watch_(watch),
         resumes_(journal != nullptr && journal->resume) {
     if (resumes_) return;
-    if (streak() == 0) {
+    if (!is_staged()) {
       if (problem.model.negbin) cap_ = high_count(problem.data, problem.partition);
       return;
     }
@@ -38,9 +38,8 @@ class Starter {
 
   // The plan's phase, which takes up the momentum of a start by the same rule.
   Phase fitting() const {
-    Phase phase = with_offset(plan_.phase, problem_);
-    if (objective_of(phase.rule) == Objective::kNone) phase.streak = streak();
-    return phase;
+    const Phase phase = with_offset(plan_.phase, problem_);
+    return objective_of(phase.rule) == Objective::kNone ? after_start(phase) : phase;
   }
 
   std::unique_ptr<Engine> started(Backend& backend, int members, int first_run) const {
@@ -52,16 +51,21 @@ class Starter {
     const auto give = [&] { write_solution(*engine, 0, engine->schedules()[0], *plan_.start); };
     if (given && plan_.rough_start) give();
     if (!given || plan_.rough_start || members > 1) {
-      Phase warming{Rule::kCollapsed, plan_.warm_up, plan_.phase.tol, plan_.phase.momentum};
-      warming.streak = streak();
-      sweep_stage(*engine, warming, 0, journal_, watch_);
+      const Phase warming{Rule::kCollapsed, plan_.warm_up, plan_.phase.tol, plan_.phase.momentum};
+      sweep_stage(*engine, after_start(warming), 0, journal_, watch_);
     }
     if (given && !plan_.rough_start) give();
     return engine;
   }
 
  private:
-  int streak() const { return plan_.staged && has_stages(problem_.model) ? kStartedStreak : 0; }
+  bool is_staged() const { return plan_.staged && has_stages(problem_.model); }
+
+  Phase after_start(Phase phase) const {
+    phase.streak = is_staged() ? kStartedStreak : 0;
+    phase.bold = is_staged();
+    return phase;
+  }
 
   const Problem& problem_;
   const FitPlan& plan_;

@@ -133,6 +133,7 @@ StagedStart::Stage::Stage(const Problem& whole, std::vector<int> samples,
 StagedStart::StagedStart(const Problem& problem, const Phase& phase, Watch& watch)
     : whole_(problem), phase_(phase), watch_(watch) {
   phase_.tol = 0;
+  phase_.bold = true;
   for (const int level : stage_levels(problem)) {
     auto [samples, partition] = choose_level(problem, phase.seed, level);
     stages_.emplace_back(problem, std::move(samples), partition);

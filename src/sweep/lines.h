@@ -72,13 +72,16 @@ BNMF_INLINE double finish_sample(const State& state, const Schedule& schedule, i
   if (state.samples.missing.start != nullptr)
     objective = impute_line<Lanes, typename R::Weights, Axis::kSamples>(state, schedule, j);
 
-  const float* now = margin_line(state.samples, state.stride, schedule.current, j);
+  const bool bold = std::is_same_v<typename R::Weights, PosteriorMeans> && is_bold(schedule);
+  float* now = margin_line(state.samples, state.stride, schedule.current, j);
   const float* next = margin_line(state.samples, state.stride, 1 - schedule.current, j);
   Real moved = 0.0;
   Real mass = 0.0;
   for (int k = Lanes::first(); k < state.stride; k += Lanes::kStep) {
     const Real margin = Lanes::load(next + k);
-    moved = moved + magnitude(margin - Lanes::load(now + k));
+    const Real last = Lanes::load(now + k);
+    if (bold) Lanes::store(now + k, (last + weighed_margin<Lanes>(state, j, k)) * 0.5);
+    moved = moved + magnitude(margin - last);
     mass = mass + margin;
     if constexpr (kBound)
       objective = objective + bound_terms<Lanes, Axis::kSamples>(state, j, k, margin);

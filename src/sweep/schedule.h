@@ -20,6 +20,7 @@ struct Phase {
   Settings settings = {};
   bool learns = false;  // whether the model updates itself after each sweep
   int streak = 0;       // momentum starts as if it had been building up for so many sweeps
+  bool bold = false;    // whether momentum is that of bold_margin(); only for the collapsed rules
 };
 
 struct Step {
@@ -76,6 +77,13 @@ BNMF_INLINE Settings settings_of(const Schedule& schedule) {
 
 constexpr double kMaxMomentum = 0.9;
 
+// Whether the coming sweep reads bold_margin(). That is stable by less than plain momentum is, so a
+// fit that has not ended after many sweeps goes on without it.
+BNMF_INLINE bool is_bold(const Schedule& s) {
+  constexpr int kBoldSweeps = 200;
+  return s.phase.bold && s.momentum > 0 && s.sweeps < kBoldSweeps;
+}
+
 // The coming sweep is the last if it moves less than this share of the tokens. Until momentum has
 // built up, steps are as much as ten times shorter at the same distance from the optimum. Without
 // allowing for that, a fit would stop at once after its warm-up.
@@ -91,6 +99,9 @@ BNMF_INLINE void judge(Schedule& s, double objective, double moved) {
   constexpr double kRounding = 1e-6;
   const bool fell = s.sweeps > 0 && objective < s.objective;
   const bool discarded = fell && s.momentum > 0;
+  // A bold step is twice as long at the same distance from the optimum. One without momentum, which
+  // also takes back what it overshot, then has to pass the test itself.
+  const bool close = is_bold(s) && moved < 2 * tolerance(s);
   if (discarded) {
     s.streak = 0;
   } else {
@@ -101,7 +112,8 @@ BNMF_INLINE void judge(Schedule& s, double objective, double moved) {
     s.converged = moved < tolerance(s);
     ++s.streak;
   }
-  s.momentum = phase.momentum && s.streak > 3 ? smaller(kMaxMomentum, 1 - 3.0 / s.streak) : 0;
+  const bool extrapolates = phase.momentum && s.streak > 3 && !close;
+  s.momentum = extrapolates ? smaller(kMaxMomentum, 1 - 3.0 / s.streak) : 0;
   s.recent[s.sweeps % kRecentSteps] = {moved, s.objective, discarded};
   s.done = ++s.sweeps == phase.max_sweeps || s.converged;
 }

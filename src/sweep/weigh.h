@@ -111,6 +111,22 @@ BNMF_INLINE double fill_weights(const State& state, float* weights, Weight weigh
   }
 }
 
+// Momentum along both the last change in the margin and the last sweep's own step, as in the
+// optimised gradient method (Kim and Fessler 2016), and in the log of the weight. It needs no third
+// copy of the margins: a bold sweep leaves the mean of the margin that it began from and the one
+// that it read, which is the next sweep's `before`. Then, with f = prior + margin,
+//
+//   f = f(now) (f(now) / f(before))^(2 momentum)
+//
+// by a rational function that is good to second order, and within a factor of three.
+template <class Real>
+BNMF_INLINE Real bold_margin(Real now, Real before, Real prior, double momentum) {
+  const Real weight = smoothed(prior, now);
+  const Real mean = (weight + smoothed(prior, before)) * 0.5;
+  const Real step = larger(smaller((now - before) * (2 * momentum), mean), -mean);
+  return now + weight * step / (mean - step * 0.5);
+}
+
 // Extrapolates a line's margins by the momentum and turns them into weights. Features come first,
 // and add their margins to the component totals in `sums`.
 template <class Lanes, class Weights, Axis A>
@@ -118,10 +134,11 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
                                double* sums) {
   using Real = typename Lanes::Real;
   const Side& side = side_of<A>(state);
-  const float* now = margin_line(side, state.stride, schedule.current, line);
+  float* now = margin_line(side, state.stride, schedule.current, line);
   const float* before = margin_line(side, state.stride, 1 - schedule.current, line);
   const double momentum = schedule.momentum;
-  // Only these weights have batches.
+  // Only these weights have batches and bold steps.
+  const bool bold = std::is_same_v<Weights, PosteriorMeans> && is_bold(schedule);
   const bool batched = std::is_same_v<Weights, PosteriorMeans> && state.batches.count > 0;
   const double* inverse_norms =
       batched && A == Axis::kSamples
@@ -132,14 +149,21 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
   float* weights = side.weights + line_offset(state.stride, line);
   double shift = fill_weights<Lanes, Weights>(state, weights, [&](int k) -> Real {
     Real margin = Lanes::load(now + k);
+    const Real prior = prior_at<Lanes, A>(state, line, k);
     if (momentum > 0) {
-      margin = larger(margin + (margin - Lanes::load(before + k)) * momentum, margin * 0.25);
+      const Real last = margin;
+      const Real earlier = Lanes::load(before + k);
+      margin = larger(
+          bold ? bold_margin(last, earlier, prior, momentum) : last + (last - earlier) * momentum,
+          last * 0.25);
+      // A sample's is still needed for the stopping test: see finish_sample().
+      if (bold && A == Axis::kFeatures) Lanes::store(now + k, (last + margin) * 0.5);
     }
     if constexpr (std::is_same_v<Weights, Frequencies>) {
       // Without a prior, a margin regains size only by factors, so it must not sink far.
       margin = larger(margin, Real(kSmallestShare * side.totals[line]));
     }
-    Real weight = Weights::line(prior_at<Lanes, A>(state, line, k), margin);
+    Real weight = Weights::line(prior, margin);
     if constexpr (A == Axis::kFeatures) {
       if (batched) {
         weight =
@@ -168,6 +192,16 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
     if (A == Axis::kFeatures && !state.leads) return;
     sums[state.stride + kObjectiveTally] += side.totals[line] * shift - size;
   }
+}
+
+// The margin that a sample's weights, which are posterior means, were made from.
+template <class Lanes>
+BNMF_INLINE typename Lanes::Real weighed_margin(const State& state, int j, int k) {
+  using Real = typename Lanes::Real;
+  const Real component =
+      Lanes::load(state.component_float + line_offset(state.stride, batch_of(state, j)) + k);
+  const Real weight = Lanes::load(state.samples.weights + line_offset(state.stride, j) + k);
+  return larger(weight / larger(component, Real(1e-300)) - Lanes::load(state.beta + k), Real(0.0));
 }
 
 template <class Weights>

@@ -42,11 +42,14 @@ auto sharing_kernel(int stride) {
 }
 
 template <class P>
-__attribute__((flatten, noinline)) void apply_pass(const State& state, const Schedule& schedule,
+__attribute__((flatten, noinline)) void apply_pass(const State& shared, const Schedule& given,
                                                    Range lines, double* sums) {
   if constexpr (std::is_same_v<P, Weigh<Draws, Axis::kFeatures>>) {
-    draw_lines<Axis::kFeatures>(state, schedule, lines, sums);
+    draw_lines<Axis::kFeatures>(shared, given, lines, sums);
   } else {
+    // No store can change copies, so their fields stay in registers.
+    const State state = shared;
+    const Schedule schedule = given;
     for (int line = lines.begin; line < lines.end; ++line)
       P::template apply<Lanes>(state, schedule, line, sums);
   }
