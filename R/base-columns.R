@@ -11,3 +11,13 @@ normalise_columns <- function(values) {
   }
   values / by_column(totals, nrow(values))
 }
+
+# The same for `values + added`, where `added` goes down the rows, with no copy on the way. The
+# result has its `rows` and `columns` in the given order, and then takes the `names`.
+proportions_of <- function(values, added, threads, rows = seq_len(nrow(values)),
+                           columns = seq_len(ncol(values)), names = NULL) {
+  native("proportions", list(
+    values = values, added = rep_len(as.double(added), nrow(values)), rows = rows - 1L,
+    columns = columns - 1L, names = names, threads = threads
+  ))$proportions
+}

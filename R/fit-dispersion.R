@@ -26,17 +26,17 @@ pick_cells <- function(data, budget) {
   size <- dim(data$x)
   count <- min(size[2], max(sqrt(budget) / 2, budget / size[1]))
   totals <- data$feature_totals + data$tokens / size[1] / 10
-  chance <- rep(1, size[1])
   wanted <- budget / count
-  if (wanted < size[1]) {
-    # Features that are certain leave their excess to the others.
-    chance <- 0 * chance
-    for (step in 1:3) {
-      sure <- chance == 1
-      chance <- pmin(totals * (wanted - sum(sure)) / sum(totals[!sure]), 1)
-    }
+  # Features with this total are certain, and leave their excess to the others.
+  least <- if (wanted < size[1]) Inf else 0
+  all <- sum(totals)
+  for (step in if (least > 0) 1:3) {
+    sure <- totals[totals >= least]
+    least <- (all - sum(sure)) / (wanted - length(sure))
   }
-  features <- which(diff(floor(cumsum(c(0.5, chance)))) > 0)
+  chance <- pmin(totals / least, 1)
+  passed <- cumsum(chance)
+  features <- findInterval(seq_len(passed[size[1]] + 0.5) - 0.5, passed, left.open = TRUE) + 1L
   samples <- round(seq(1, size[2], length.out = floor(count)))
   list(features = features, samples = samples, weight = 1 / chance[features])
 }

@@ -16,9 +16,9 @@ fit_gibbs <- function(data, model, plan, way, journal) {
   pooled <- pool_chains(result, model)
   pooled <- c(pooled, result[c("trace", "device")], list(scores = result$start$scores))
   pooled$factors <- result$start[["factors"]]
-  pooled$estimates <- estimates_of(pooled, data, model, "gibbs")
+  pooled$estimates <- estimates_of(pooled, data, model, "gibbs", way$threads)
   fit <- new_fit(pooled, data, model, plan, way)
-  ordered <- component_order(pooled$estimates$tokens, count_apart(model))
+  ordered <- pooled$estimates$ordered
   fit$stability <- stability(fit, result$start, ordered)
   fit$draws <- collect_draws(result, lapply(pooled$matches, `[`, ordered), stored, fit)
   fit$diagnostics <- diagnose(fit$draws)

@@ -19,10 +19,9 @@ fit_point <- function(data, model, plan, way, journal) {
       if (journal$kept) "Either needs a new path for the checkpoint."
     )
   }
-  result$estimates <- estimates_of(result, data, model, plan$method)
+  result$estimates <- estimates_of(result, data, model, plan$method, way$threads)
   fit <- new_fit(result, data, model, plan, way)
-  ordered <- component_order(result$estimates$tokens, count_apart(model))
-  fit$stability <- stability(fit, result, ordered)
+  fit$stability <- stability(fit, result, result$estimates$ordered)
   fit$dispersion <- measure_dispersion(fit, data)
   (if (is_negbin(fit)) warn_of_large_clumps else warn_of_large_cells)(fit, data)
   fit

@@ -10,35 +10,33 @@ component_order <- function(tokens, apart) {
   order(pmin(seq_along(tokens), apart + 1), -tokens)
 }
 
+model_components <- function(model) {
+  make.unique(c(
+    colnames(model$known), model[["keywords"]]$names,
+    component_names(model$rank - count_apart(model))
+  ))
+}
+
 # Builds a fit from a solver's margins, `features` (N) and `samples` (M), or from its
 # `estimates` if those have been worked out.
 new_fit <- function(result, data, model, plan, way) {
   x <- data$x
-  known <- count_known(model$known)
-  found <- result$estimates %||% estimates_of(result, data, model, plan$method)
-  ordered <- component_order(found$tokens, count_apart(model))
+  found <- result$estimates %||% estimates_of(result, data, model, plan$method, way$threads)
   prior <- model$prior
-  if (length(prior$h) > 1) prior$h <- prior$h[ordered]
-  components <- make.unique(c(
-    colnames(model$known), model[["keywords"]]$names,
-    component_names(model$rank - count_apart(model))
-  ))
+  if (length(prior$h) > 1) prior$h <- prior$h[found$ordered]
   trace <- list2DF(c(list(sweep = seq_along(result$trace$moved)), result$trace))
   if (!plan$method %in% c("vb", "em")) trace$objective <- rep(NA_real_, nrow(trace))
 
   fit <- list(
-    w = structure(found$w[, ordered, drop = FALSE], dimnames = list(rownames(x), components)),
-    h = structure(found$h[ordered, , drop = FALSE], dimnames = list(components, colnames(x))),
-    size = stats::setNames(found$size, colnames(x)),
-    tokens = stats::setNames(found$tokens[ordered], components),
-    totals = stats::setNames(found$totals, colnames(x)), known = known,
+    w = found$w, h = found$h, size = found$size, tokens = found$tokens, totals = found$totals,
+    known = count_known(model$known),
     trace = trace, converged = result$converged, log_lik = result$log_lik, scores = result$scores,
     cells = prod(dim(x)) - sum(data$missing), method = plan$method,
     family = model$family %||% "poisson", prior = prior, default_rate = model$default_rate,
     device = result$device, threads = way$threads, seed = plan$seed,
     format_version = fit_format_version
   )
-  if (is_negbin(fit)) fit$phi <- stats::setNames(found$phi, rownames(x))
+  fit$phi <- found$phi
   if (!is.null(model$labels)) {
     fit$batch <- model$labels
     fit$batch_effects <- structure(result$factors, dimnames = list(rownames(x), levels(fit$batch)))

@@ -19,38 +19,59 @@ margins_as_tokens <- function(margins, ratio, data) {
   tokens * by_column(ifelse(exact, data$sample_totals / found, 1), nrow(tokens))
 }
 
-# The estimates of a solver's result, in the solver's order of components. A sampler brings its own
-# `mean_w` and `mean_h`, and under the negative binomial its `phi` and `size`.
-estimates_of <- function(result, data, model, method) {
+# The estimates of a solver's result, with their names. `ordered` takes the solver's components to
+# theirs. A sampler brings its own `mean_w` and `mean_h`, and under the negative binomial its `phi`
+# and `size`.
+estimates_of <- function(result, data, model, method, threads) {
   added <- smoothing(method, model$prior)
-  known <- seq_len(count_known(model$known))
-  factors <- result[["factors"]]
-  w <- result$mean_w %||% (result$features + added$w)
-  if (is.null(result$mean_w) && !is.null(factors)) w <- w * result$correction
-  w[, known] <- 1
-  w <- normalise_columns(w)
-  w[, known] <- model$known
-  h <- normalise_columns(result$mean_h %||% (result$samples + added$h))
   observed <- is.null(data$missing) && !is_negbin(model)
   totals <- if (observed) data$sample_totals else colSums(result$samples)
-  size <- if (method == "em") totals else (model$prior$shape + totals) / (model$prior$rate + 1)
-  found <- list(w = w, h = h, size = size, totals = totals, tokens = colSums(result$features))
-  # N also holds the extra tokens of keywords.
-  if (!is.null(model[["keywords"]])) found$tokens <- rowSums(result$samples)
-  if (!is_negbin(model)) return(found)
+  found <- list(
+    w = result$mean_w %||% result$features, add_w = if (is.null(result$mean_w)) added$w else 0,
+    h = result$mean_h %||% result$samples, add_h = if (is.null(result$mean_h)) added$h else 0,
+    size = if (method == "em") totals else (model$prior$shape + totals) / (model$prior$rate + 1),
+    totals = totals,
+    # N also holds the extra tokens of keywords.
+    tokens = if (is.null(model[["keywords"]])) colSums(result$features) else rowSums(result$samples)
+  )
+  if (is.null(result$mean_w) && !is.null(result[["factors"]])) {
+    found[c("w", "add_w")] <- list((found$w + found$add_w) * result$correction, 0)
+  }
+  if (is_negbin(model)) found <- tables_as_tokens(found, result, data, model, threads)
 
+  ordered <- component_order(found$tokens, count_apart(model))
+  components <- model_components(model)
+  features <- rownames(data$x)
+  samples <- colnames(data$x)
+  w <- proportions_of(
+    found$w, found$add_w, threads,
+    columns = ordered, names = list(features, components)
+  )
+  if (!is.null(model$known)) w[, seq_len(ncol(model$known))] <- model$known
+  list(
+    w = w, h = proportions_of(found$h, found$add_h, threads, ordered, names = list(components, samples)),
+    size = stats::setNames(found$size, samples),
+    tokens = stats::setNames(found$tokens[ordered], components),
+    totals = stats::setNames(found$totals, samples),
+    phi = if (is_negbin(model)) stats::setNames(found$phi, features), ordered = ordered
+  )
+}
+
+# Takes what estimates_of() has `found` so far to the scale of tokens.
+tables_as_tokens <- function(found, result, data, model, threads) {
   found$phi <- result[["phi"]] %||% expm1(result$clumps)
   rho <- table_sizes(found$phi)
-  as_tokens <- if (is.null(result$mean_w)) known else seq_len(ncol(w))
-  w[, as_tokens] <- w[, as_tokens] / rho
-  ratio <- tokens_per_table(w, rho, factors, data[["batch"]] + 1L)
+  sampled <- !is.null(result$mean_w)
+  w <- proportions_of(found$w, found$add_w, threads)
+  if (sampled) w <- w / rho
+  if (!is.null(model$known)) w[, seq_len(ncol(model$known))] <- model$known / rho
+  ratio <- tokens_per_table(w, rho, result[["factors"]], data[["batch"]] + 1L)
   margins <- margins_as_tokens(result$samples, ratio, data)
-  found[c("tokens", "totals")] <- list(rowSums(margins), colSums(margins))
-  if (is.null(data$missing)) found$totals <- data$sample_totals
-  if (!is.null(result$mean_w)) return(replace(found, "size", list(c(result$size))))
-  found$w <- normalise_columns(w * rho)
-  found[c("h", "size")] <- list(normalise_columns(h * ratio), size * colSums(h * ratio))
-  found
+  found$tokens <- rowSums(margins)
+  found$totals <- if (is.null(data$missing)) data$sample_totals else colSums(margins)
+  if (sampled) return(replace(found, "size", list(c(result$size))))
+  h <- proportions_of(found$h, found$add_h, threads) * ratio
+  replace(found, c("w", "h", "size", "add_w", "add_h"), list(w * rho, h, found$size * colSums(h), 0, 0))
 }
 
 # A fit on the scale of tables, with the `ratio` that takes it back.

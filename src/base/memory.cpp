@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iomanip>
+#include <memory>
 #include <new>
 #include <sstream>
 
@@ -56,13 +57,18 @@ std::size_t alignment_for(std::size_t bytes) { return bytes >= kHugePage / 4 ? k
 
 }  // namespace
 
+void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePage, kHugePage, data, bytes) != nullptr)
+    madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
 void* allocate_aligned(std::size_t bytes) {
   const std::size_t alignment = alignment_for(bytes);
   const std::size_t whole = (bytes + alignment - 1) / alignment * alignment;
   void* data = ::operator new (whole, std::align_val_t{alignment});
-#ifdef MADV_HUGEPAGE
-  if (alignment == kHugePage) madvise(data, whole, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(data, whole);
   return data;
 }
 

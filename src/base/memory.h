@@ -14,6 +14,9 @@ void require_memory(double needed, double available, const std::string& place);
 
 void require_host_memory(double needed);
 
+// Memory that has not been touched yet then takes far fewer page faults.
+void prefer_huge_pages(void* data, std::size_t bytes);
+
 void* allocate_aligned(std::size_t bytes);
 void free_aligned(void* data, std::size_t bytes);
 

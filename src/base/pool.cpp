@@ -124,4 +124,11 @@ void Pool::for_each(std::int64_t count, const std::function<void(std::int64_t, i
   });
 }
 
+void in_parallel(int count, double operations, int threads,
+                 const std::function<void(Range)>& work) {
+  Watch unwatched([](double /*steps*/) {});
+  Pool pool(std::min(useful_threads(operations, threads), std::max(count, 1)), unwatched);
+  pool.on_each_thread([&](int thread) { work(even_part(count, thread, pool.size())); });
+}
+
 }  // namespace bnmf

@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/range.h"
 #include "base/watch.h"
 
 namespace bnmf {
@@ -49,5 +50,9 @@ class Pool {
   std::atomic<int> busy_{0};
   std::exception_ptr failure_;
 };
+
+// Calls work(range) for even parts of 0 to `count`, on as many of `threads` as this many simple
+// operations are worth. For steps that are too short to need a watch.
+void in_parallel(int count, double operations, int threads, const std::function<void(Range)>& work);
 
 }  // namespace bnmf

@@ -2,32 +2,49 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <numeric>
+#include <utility>
 
 #include "base/memory.h"
+#include "base/pool.h"
 
 namespace bnmf {
 
-Sums::Sums(const Data& data, const Partition& partition, int batches, double batch_cap)
+Sums::Sums(const Data& data, const Partition& partition, int batches, double batch_cap, int threads)
     : sample_totals_(data.counts.samples) {
   const std::size_t features = data.counts.features;
-  require_host_memory(16.0 * static_cast<double>(features) * (batches + 1));
-  shared_.resize(features * (batches + 1) + 1);
+  const std::size_t size = features * (batches + 1) + 1;
+  // Each part has its own sums, which must be few beside its counts.
+  const int parts = useful_threads(
+      data.counts.non_zeros * std::min(1e4 / static_cast<double>(size), 1.0), threads);
+  require_host_memory(8.0 * static_cast<double>(size) * (parts + 1));
+  std::vector<std::vector<double>> sums(parts, std::vector<double>(size));
   data.for_each_block([&](const Counts& counts, const SampleBlock& block) {
-    shared_.back() += counts.non_zeros;
-    for (int j = 0; j < counts.samples; ++j) {
-      double total = 0;
-      for (int at = counts.start[j]; at < counts.start[j + 1]; ++at) {
-        total += counts.value[at];
-        shared_[counts.feature[at]] += counts.value[at];
+    const auto add = [&](Range samples, double* to) {
+      for (int j = samples.begin; j < samples.end; ++j) {
+        double total = 0;
+        for (int at = counts.start[j]; at < counts.start[j + 1]; ++at) {
+          total += counts.value[at];
+          to[counts.feature[at]] += counts.value[at];
+        }
+        sample_totals_[block.first_sample + j] = total;
+        if (batches == 0) continue;
+        double* own = &to[features + data.batch[block.first_sample + j]];
+        for (int at = counts.start[j]; at < counts.start[j + 1]; ++at)
+          own[line_offset(batches, counts.feature[at])] += std::min(counts.value[at], batch_cap);
       }
-      sample_totals_[block.first_sample + j] = total;
-      if (batches == 0) continue;
-      double* own = &shared_[features + data.batch[block.first_sample + j]];
-      for (int at = counts.start[j]; at < counts.start[j + 1]; ++at)
-        own[line_offset(batches, counts.feature[at])] += std::min(counts.value[at], batch_cap);
-    }
+    };
+    sums[0].back() += counts.non_zeros;
+    in_parallel(parts, counts.non_zeros, threads, [&](Range some) {
+      for (int part = some.begin; part < some.end; ++part)
+        add(balanced_part(counts, part, parts), sums[part].data());
+    });
   });
+  shared_ = std::move(sums[0]);
+  for (int part = 1; part < parts; ++part)
+    std::transform(shared_.begin(), shared_.end(), sums[part].begin(), shared_.begin(),
+                   std::plus());
   partition.add_up(shared_);
 }
 

@@ -12,7 +12,8 @@ namespace bnmf {
 class Sums {
  public:
   // Counts above `batch_cap` add only that much to the sums by batch.
-  Sums(const Data& data, const Partition& partition, int batches, double batch_cap);
+  Sums(const Data& data, const Partition& partition, int batches, double batch_cap,
+       int threads = 1);
 
   // The same counts with these sums, which must outlive it.
   Data describe(Data data) const;

@@ -1,7 +1,5 @@
 #include "fit/place.h"
 
-#include <algorithm>
-
 #include "sweep/transfer.h"
 
 namespace bnmf {
@@ -10,13 +8,7 @@ std::unique_ptr<Engine> placing_engine(const Problem& problem, Backend& backend)
   Needs needs;
   needs.only_places = true;
   std::unique_ptr<Engine> engine = backend.engine_for(problem, needs, 1);
-  const State state = engine->state(0);
-  std::vector<float> lines(line_offset(state.stride, state.samples.lines));
-  for (int j = 0; j < state.samples.lines; ++j) {
-    std::fill_n(&lines[line_offset(state.stride, j)], state.rank,
-                static_cast<float>(problem.data.sample_totals[j] / state.rank));
-  }
-  engine->copy(state.samples.margins, lines.data(), lines.size() * sizeof(float));
+  engine->update({Action::kEvenMargins, Axis::kSamples});
   return engine;
 }
 

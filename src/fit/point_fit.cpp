@@ -137,7 +137,7 @@ PointFit fit_summed(const Problem& problem, const FitPlan& plan, Hardware hardwa
 PointFit fit_point(const Problem& problem, const FitPlan& plan, Hardware hardware, Journal* journal,
                    Watch& watch) {
   if (problem.model.batches == 0) return fit_summed(problem, plan, hardware, journal, watch);
-  return fit_summed(*SummedProblem(problem), plan, hardware, journal, watch);
+  return fit_summed(*SummedProblem(problem, hardware.threads), plan, hardware, journal, watch);
 }
 
 Solution fit_once(const Problem& problem, const FitPlan& plan, Hardware hardware, Watch& watch) {

@@ -120,9 +120,9 @@ double log_likelihood(const Problem& problem, const Solution& solution, int thre
 }
 
 // Under the negative binomial a cell's first token is a table, and the sweeps tally the others.
-SummedProblem::SummedProblem(const Problem& problem)
+SummedProblem::SummedProblem(const Problem& problem, int threads)
     : sums_(problem.data, problem.partition, problem.model.hold_factors ? 0 : problem.model.batches,
-            problem.model.negbin ? 1 : std::numeric_limits<double>::infinity()),
+            problem.model.negbin ? 1 : std::numeric_limits<double>::infinity(), threads),
       problem_{sums_.describe(problem.data), problem.model, problem.partition} {}
 
 }  // namespace bnmf

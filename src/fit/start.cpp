@@ -174,42 +174,13 @@ std::vector<Solution> StagedStart::open(Backend& backend, int members, int first
   return solutions;
 }
 
-// Takes a solution of the stage before to this one. New samples have the mean proportions.
-Solution StagedStart::grow(Solution solution, std::size_t stage) const {
-  const int rank = whole_.model.rank;
-  const Data& data = problem_of(stage).data;
-  const std::vector<float>& features = solution.margins.features;
-  std::vector<double> totals(rank);
-  for (auto line = features.begin(); line != features.end(); line += rank)
-    std::transform(line, line + rank, totals.begin(), totals.begin(), std::plus<>());
-  const double tokens = larger(problem_of(stage - 1).data.tokens, 1e-30);
-
-  const std::vector<int>& earlier = stages_[stage - 1].subset.samples();
-  std::vector<float> samples(line_offset(rank, data.counts.samples));
-  std::size_t old = 0;
-  for (int j = 0; j < data.counts.samples; ++j) {
-    float* line = &samples[line_offset(rank, j)];
-    if (old < earlier.size() &&
-        earlier[old] == (stage < stages_.size() ? stages_[stage].subset.samples()[j] : j)) {
-      std::copy_n(&solution.margins.samples[line_offset(rank, old++)], rank, line);
-      continue;
-    }
-    for (int k = 0; k < rank; ++k)
-      line[k] = static_cast<float>(totals[k] / tokens * data.sample_totals[j]);
-  }
-  solution.margins.samples = std::move(samples);
-  return solution;
-}
-
 std::unique_ptr<Engine> StagedStart::started(Backend& backend, int members, int first_run) const {
   std::vector<Solution> solutions = open(backend, members, first_run);
   for (std::size_t stage = 0;; ++stage) {
     std::unique_ptr<Engine> engine = backend.engine_of(problem_of(stage), members);
-    if (stage > 0) {
-      for (Solution& solution : solutions) solution = grow(std::move(solution), stage);
-    }
     write_solutions(*engine, solutions);
     if (stage > 0) {
+      engine->update({Action::kEvenMargins, Axis::kSamples});
       Phase placing = phase_;
       if (placing.rule == Rule::kCollapsed) placing.rule = Rule::kPlain;
       placing.max_sweeps = kPlacingSweeps;
@@ -222,6 +193,7 @@ std::unique_ptr<Engine> StagedStart::started(Backend& backend, int members, int 
     if (stage == stages_.size()) return engine;
     sweep(*engine, (stage == 0 ? kMergedSweeps : kGrownSweeps) - 1, kStartedStreak);
     solutions = read_solutions(*engine);
+    for (Solution& solution : solutions) solution.margins.samples.clear();
   }
 }
 

@@ -39,7 +39,6 @@ class StagedStart {
 
   const Problem& problem_of(std::size_t stage) const;
   std::vector<Solution> open(Backend& backend, int members, int first_run) const;
-  Solution grow(Solution solution, std::size_t stage) const;
   void sweep(Engine& engine, int sweeps, int streak) const;
 
   const Problem& whole_;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 namespace bnmf::r {
 namespace {
@@ -157,10 +158,17 @@ Solution as_solution(const List& given, const Problem& problem) {
   return solution;
 }
 
-List solution_list(const Solution& solution, const Model& model) {
+Rcpp::NumericMatrix blank_matrix(int rows, int columns) {
+  Rcpp::NumericMatrix matrix = Rcpp::no_init(rows, columns);
+  prefer_huge_pages(matrix.begin(), line_offset(rows, columns) * sizeof(double));
+  return matrix;
+}
+
+List solution_list(const Solution& solution, const Model& model, int threads) {
+  const Margins& margins = solution.margins;
   List list =
-      List::create(Named("features") = feature_matrix(solution.margins.features, model.rank),
-                   Named("samples") = sample_matrix(solution.margins.samples, model.rank));
+      List::create(Named("features") = feature_matrix(margins.features, model.rank, threads),
+                   Named("samples") = sample_matrix(margins.samples, model.rank, threads));
   if (model.negbin) list["clumps"] = solution.clumps;
   if (model.batches > 0) {
     list["factors"] = feature_matrix(solution.factors, model.batches);

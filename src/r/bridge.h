@@ -3,12 +3,14 @@
 #pragma once
 
 #include <Rcpp/Lightest>
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <utility>
 #include <vector>
 
 #include "base/hardware.h"
+#include "base/pool.h"
 #include "base/watch.h"
 #include "fit/solution.h"
 #include "sweep/problem.h"
@@ -51,22 +53,33 @@ std::uint64_t as_seed(const List& arguments);
 // In R the margins are `features` by rank and rank by `samples`, and any `factors` are features by
 // batches.
 Solution as_solution(const List& given, const Problem& problem);
-List solution_list(const Solution& solution, const Model& model);
+List solution_list(const Solution& solution, const Model& model, int threads);
+
+// Its values are not set.
+Rcpp::NumericMatrix blank_matrix(int rows, int columns);
 
 template <class T>
-Rcpp::NumericMatrix feature_matrix(const std::vector<T>& lines, int rank) {
+Rcpp::NumericMatrix feature_matrix(const std::vector<T>& lines, int rank, int threads = 1) {
   const std::size_t features = lines.size() / rank;
-  Rcpp::NumericMatrix matrix = Rcpp::no_init(static_cast<int>(features), rank);
+  Rcpp::NumericMatrix matrix = blank_matrix(static_cast<int>(features), rank);
   double* out = matrix.begin();
-  for (std::size_t i = 0; i < features; ++i) {
-    for (int k = 0; k < rank; ++k) out[k * features + i] = lines[i * rank + k];
-  }
+  in_parallel(matrix.nrow(), static_cast<double>(lines.size()), threads, [&](Range part) {
+    for (int i = part.begin; i < part.end; ++i) {
+      for (int k = 0; k < rank; ++k) out[k * features + i] = lines[line_offset(rank, i) + k];
+    }
+  });
   return matrix;
 }
 
 template <class T>
-Rcpp::NumericMatrix sample_matrix(const std::vector<T>& lines, int rank) {
-  return {rank, static_cast<int>(lines.size() / rank), lines.begin()};
+Rcpp::NumericMatrix sample_matrix(const std::vector<T>& lines, int rank, int threads = 1) {
+  Rcpp::NumericMatrix matrix = blank_matrix(rank, static_cast<int>(lines.size() / rank));
+  double* out = matrix.begin();
+  in_parallel(matrix.ncol(), static_cast<double>(lines.size()), threads, [&](Range part) {
+    const std::size_t first = line_offset(rank, part.begin);
+    std::copy_n(lines.data() + first, line_offset(rank, part.end - part.begin), out + first);
+  });
+  return matrix;
 }
 
 List trace_columns(const Trace& trace);

@@ -44,7 +44,7 @@ class PointTask final : public Task {
     List runs;
     for (const std::vector<float>& lines : fit_.runs)
       runs.push_back(feature_matrix(lines, problem.model.rank));
-    List result = solution_list(fit_.solution, problem.model);
+    List result = solution_list(fit_.solution, problem.model, hardware_.threads);
     result["trace"] = trace_columns(fit_.trace);
     result["converged"] = fit_.trace.converged;
     result["log_lik"] = fit_.log_likelihood;
@@ -61,11 +61,12 @@ class PointTask final : public Task {
 List place_samples(const List& arguments, Watch& watch) {
   Problem problem = as_problem(arguments);
   problem.data.tokens = 1;  // The samples' total would change the rounding of the weights.
+  const int threads = field<int>(arguments, "threads");
   const std::unique_ptr<Backend> backend =
-      make_backend({field_or(arguments, "gpu", -1), field<int>(arguments, "threads")}, watch);
+      make_backend({field_or(arguments, "gpu", -1), threads}, watch);
   const Placed result =
       place(*placing_engine(problem, *backend), as_phase(arguments, problem.model), true);
-  return List::create(Named("samples") = sample_matrix(result.margins, problem.model.rank),
+  return List::create(Named("samples") = sample_matrix(result.margins, problem.model.rank, threads),
                       Named("unconverged") = result.unconverged);
 }
 

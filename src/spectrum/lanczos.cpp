@@ -187,7 +187,7 @@ int lanczos(const ScaledCounts& matrix, const LanczosOptions& options, double* n
             Hardware hardware, Watch& watch) {
   const std::unique_ptr<Krylov> space = hardware.gpu < 0
                                             ? cpu::make_krylov(matrix, hardware.threads, watch)
-                                            : cuda::make_krylov(matrix, hardware.gpu, watch);
+                                            : cuda::make_krylov(matrix, hardware, watch);
   Lanczos solver(*space, matrix.near(), options, watch);
   const std::vector<int> columns = solver.solve();
   for (std::size_t k = 0; k < columns.size(); ++k) {

@@ -16,6 +16,11 @@ namespace bnmf {
 template <class Weights>
 constexpr bool kDrawn = std::is_same_v<Weights, Draws>;
 
+// Posterior means are only sums and products of the margins, which are floats.
+template <class Lanes, class Weights>
+using LanesFor =
+    std::conditional_t<std::is_same_v<Weights, PosteriorMeans>, typename Lanes::Narrow, Lanes>;
+
 template <class Lanes, class Weights, Axis A>
 BNMF_INLINE void weigh_line(const State& state, const Schedule& schedule, int line, double* sums) {
   if constexpr (kDrawn<Weights> && A == Axis::kFeatures) {
@@ -28,7 +33,7 @@ BNMF_INLINE void weigh_line(const State& state, const Schedule& schedule, int li
     fill_weights<Lanes, Weights>(state, side.weights + at,
                                  [&](int k) { return Lanes::load(side.extra + at + k); });
   } else {
-    weigh_margins<Lanes, Weights, A>(state, schedule, line, sums);
+    weigh_margins<LanesFor<Lanes, Weights>, Weights, A>(state, schedule, line, sums);
   }
 }
 
@@ -63,14 +68,15 @@ BNMF_INLINE double moved_share(double distance, double mass) {
 
 // Completes a sample's new margin, and adds it to the stopping test and the objective. Returns the
 // share of its own tokens that moved.
-template <class Lanes, class R>
+template <class Wide, class R>
 BNMF_INLINE double finish_sample(const State& state, const Schedule& schedule, int j,
                                  double* sums) {
+  using Lanes = LanesFor<Wide, typename R::Weights>;
   using Real = typename Lanes::Real;
   constexpr bool kBound = R::kObjective == Objective::kBound;
-  Real objective = 0.0;
+  typename Wide::Real objective = 0.0;
   if (state.samples.missing.start != nullptr)
-    objective = impute_line<Lanes, typename R::Weights, Axis::kSamples>(state, schedule, j);
+    objective = impute_line<Wide, typename R::Weights, Axis::kSamples>(state, schedule, j);
 
   const bool bold = std::is_same_v<typename R::Weights, PosteriorMeans> && is_bold(schedule);
   float* now = margin_line(state.samples, state.stride, schedule.current, j);
@@ -87,7 +93,7 @@ BNMF_INLINE double finish_sample(const State& state, const Schedule& schedule, i
       objective = objective + bound_terms<Lanes, Axis::kSamples>(state, j, k, margin);
   }
 
-  double gain = R::kObjective == Objective::kNone ? 0 : Lanes::sum(objective);
+  double gain = R::kObjective == Objective::kNone ? 0 : Wide::sum(objective);
   const double distance = Lanes::sum(moved);
   const double n = Lanes::sum(mass);
   if (Lanes::first() != 0) return moved_share(distance, n);

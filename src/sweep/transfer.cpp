@@ -16,7 +16,7 @@ void write_margins(Engine& engine, int member, const Schedule& schedule, const M
   const State state = engine.state(member);
   const auto write = [&](const std::vector<float>& from, const Side& side) {
     write_rows(engine, from.data(), margin_line(side, state.stride, schedule.current, 0),
-               side.lines, {state.rank, state.stride});
+               from.size() / state.rank, {state.rank, state.stride});
   };
   write(margins.features, state.features);
   write(margins.samples, state.samples);

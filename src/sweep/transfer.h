@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/memory.h"
 #include "sweep/engine.h"
 
 namespace bnmf {
@@ -12,7 +13,10 @@ namespace bnmf {
 // Some rows of an engine's array, without their padding.
 template <class T>
 std::vector<T> read_rows(Engine& engine, const T* from, std::size_t rows, Width width) {
-  std::vector<T> values(line_offset(width.pitch, rows));
+  std::vector<T> values;
+  values.reserve(line_offset(width.pitch, rows));
+  prefer_huge_pages(values.data(), values.capacity() * sizeof(T));
+  values.resize(line_offset(width.pitch, rows));
   engine.copy(values.data(), from, values.size() * sizeof(T));
   for (std::size_t row = 1; row < rows && width.values < width.pitch; ++row) {
     const T* begin = &values[line_offset(width.pitch, row)];
@@ -56,7 +60,7 @@ T* copy_of(const State& state, T* pointer, const Array& array, int copy) {
   return pointer + line_offset(array.width.pitch, copy * rows);
 }
 
-// Every member's schedule says which copy of its margins is current.
+// Every member's schedule says which copy of its margins is current. An empty side is not written.
 Margins read_margins(Engine& engine, int member, const Schedule& schedule);
 void write_margins(Engine& engine, int member, const Schedule& schedule, const Margins& margins);
 

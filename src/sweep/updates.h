@@ -9,6 +9,7 @@ namespace bnmf {
 enum class Action {
   kDrawMargins,  // Exp(1), by the phase's seed and run
   kDrawShares,   // the same for S, on either axis
+  kEvenMargins,  // each line's tokens, in equal parts
   kTakeLogs,     // extra = the log of the margins
   kAddLogs,      // extra += the log of what a dry sweep gave
   kSubtractLogs,
@@ -50,6 +51,10 @@ BNMF_INLINE void update_quad(Update update, const State& state, const Schedule& 
                      features ? line : state.first_sample + line, k, now);
   }
   for (int at = k; at < k + 4 && at < state.rank; ++at) {
+    if (update.action == Action::kEvenMargins) {
+      now[at] = static_cast<float>(side.totals[line] / state.rank);
+      continue;
+    }
     double& extra = side.extra[offset + at];
     if (update.action == Action::kTakeLogs) {
       extra = logarithm(now[at] + 1e-36);

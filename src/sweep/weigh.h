@@ -1,5 +1,5 @@
 // What a sweep does to one line before the counts are shared. `Lanes` spreads a line over a CPU
-// vector or a GPU warp; the arithmetic is in double.
+// vector or a GPU warp. The arithmetic is in double, but for posterior means on the CPU.
 #pragma once
 
 #include <type_traits>
@@ -32,7 +32,7 @@ BNMF_INLINE double sum_line(const State& state, Term term) {
 template <class Lanes, Axis A>
 BNMF_INLINE typename Lanes::Real prior_at(const State& state, int line, int k) {
   if constexpr (A == Axis::kFeatures) {
-    return state.alpha[line];
+    return typename Lanes::Real(state.alpha[line]);
   } else {
     return Lanes::load(state.beta + k);
   }
@@ -168,9 +168,9 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
       if (batched) {
         weight =
             weight * Lanes::load(state.batches.correction + line_offset(state.stride, line) + k);
-        margin = weight - state.alpha[line];
+        margin = weight - prior;
       }
-      add_to<Lanes>(sums + k, margin);
+      Lanes::accumulate(sums + k, margin);
       return with_known<Lanes, Weights>(state, line, k, weight);
     } else {
       mass = mass + margin;
@@ -201,7 +201,7 @@ BNMF_INLINE typename Lanes::Real weighed_margin(const State& state, int j, int k
   const Real component =
       Lanes::load(state.component_float + line_offset(state.stride, batch_of(state, j)) + k);
   const Real weight = Lanes::load(state.samples.weights + line_offset(state.stride, j) + k);
-  return larger(weight / larger(component, Real(1e-300)) - Lanes::load(state.beta + k), Real(0.0));
+  return larger(weight / larger(component, Real(1e-37)) - Lanes::load(state.beta + k), Real(0.0));
 }
 
 template <class Weights>

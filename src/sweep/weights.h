@@ -51,7 +51,7 @@ struct PosteriorMeans : WeightTraits<Scaling::kNone> {
     return (state.prior->shape + n) / (state.prior->rate + 1);
   }
   static BNMF_INLINE double log_size(const State& state, double n) {
-    return logarithm(size(state, n)) - logarithm(smoothed(state.prior->beta_sum, n));
+    return logarithm(size(state, n) / smoothed(state.prior->beta_sum, n));
   }
   // So many that taking a token's own share out of them changes nothing.
   static BNMF_INLINE double known_tokens(const State& /*state*/) { return 0x1p60; }

@@ -146,20 +146,15 @@ BNMF_INLINE Floats exact_digamma1p(Floats s) {
   return Floats::load(values);
 }
 
-// Spreads a line over vectors of doubles.
-struct Lanes {
-  using Real = Doubles;
-  using Word = Words;
-  static constexpr int kStep = Doubles::kWidth;
+// Spreads a line over vectors of floats or doubles.
+template <class Number>
+struct LanesOf {
+  using Real = Pack<Number>;
+  static constexpr int kStep = Real::kWidth;
 
   static BNMF_INLINE int first() { return 0; }
-  static BNMF_INLINE Doubles::Bits below(int k, int rank) {
-    return lane_numbers<double>() < static_cast<double>(rank - k);
-  }
-  static BNMF_INLINE Words numbers(int k) {
-    Words::Vector lanes{};
-    for (int l = 0; l < kStep; ++l) lanes[l] = l;
-    return lanes + static_cast<std::uint64_t>(k);
+  static BNMF_INLINE typename Real::Bits below(int k, int rank) {
+    return lane_numbers<Number>() < static_cast<Number>(rank - k);
   }
   template <class T>
   static BNMF_INLINE Real load(const T* from) {
@@ -169,8 +164,27 @@ struct Lanes {
   static BNMF_INLINE void store(T* to, Real value) {
     value.store(to);
   }
+  // In double, however narrow the lanes.
+  static BNMF_INLINE void accumulate(double* to, Real value) {
+    Number parts[kStep];
+    value.store(parts);
+#pragma GCC unroll 2
+    for (int l = 0; l < kStep; l += Doubles::kWidth)
+      (Doubles::load(to + l) + Doubles::load(parts + l)).store(to + l);
+  }
   static BNMF_INLINE double sum(Real value) { return across<Plus>(value); }
   static BNMF_INLINE double max(Real value) { return across<Larger>(value); }
+};
+
+struct Lanes : LanesOf<double> {
+  using Narrow = LanesOf<float>;  // for steps that single precision serves
+  using Word = Words;
+
+  static BNMF_INLINE Words numbers(int k) {
+    Words::Vector lanes{};
+    for (int l = 0; l < kStep; ++l) lanes[l] = l;
+    return lanes + static_cast<std::uint64_t>(k);
+  }
   static BNMF_INLINE bool any(Doubles::Bits condition) { return any_lane(condition); }
 
   // f(value, lane) for each lane.

@@ -1,18 +1,21 @@
 #include <algorithm>
+#include <memory>
 #include <numeric>
 
+#include "base/pool.h"
 #include "data/cuda/device_counts.cuh"
 
 namespace bnmf::cuda {
 namespace {
 
-constexpr int kUploadCells = 1 << 22;
 constexpr int kCursors = 1 << 24;
 
-__global__ void pack_cells(const int* feature, const double* value, int size, Cell* cells) {
-  const std::size_t at = thread_number();
-  if (at < static_cast<std::size_t>(size)) cells[at] = {feature[at], static_cast<float>(value[at])};
-}
+struct FreePinned {
+  void operator()(Cell* cells) const {
+    cudaStreamSynchronize(nullptr);  // a copy may still be reading them
+    cudaFreeHost(cells);
+  }
+};
 
 // The transposition is a counting sort. Each block has a slab of samples and a cursor for every
 // feature. A sample holds a feature once, so its cells can be placed side by side.
@@ -64,11 +67,13 @@ __global__ void place_cells(Slabs slabs, const int* feature_start, Cell* transpo
 
 }  // namespace
 
-DeviceCounts::DeviceCounts(const Counts& counts, Order order, Watch& watch, Cuts* cuts) {
+DeviceCounts::DeviceCounts(const Counts& counts, Order order, int threads, Watch& watch,
+                           Cuts* cuts) {
   Cuts once;
   if (cuts == nullptr) cuts = &once;
   if (order == Order::kWithPositions) features_.position = Buffer<int>(counts.non_zeros);
-  upload(counts, cuts->samples, watch);
+  upload(counts, threads, watch);
+  samples_.cut(counts.start, counts.samples, cuts->samples);
   if (order != Order::kNone) transpose(counts, cuts->features, watch);
 }
 
@@ -87,20 +92,28 @@ void DeviceCounts::Lines::cut(const int* start, int lines, Strips& host) {
   first_strip = Buffer<int>(host.first);
 }
 
-void DeviceCounts::upload(const Counts& counts, Strips& strips, Watch& watch) {
+// Threads pack a chunk into one half of some pinned memory while the other half is on its way.
+// Pinning is slow, so a chunk is a small part of the counts.
+void DeviceCounts::upload(const Counts& counts, int threads, Watch& watch) {
   samples_.cells = Buffer<Cell>(counts.non_zeros);
-  Buffer<int> feature(std::min(kUploadCells, counts.non_zeros));
-  Buffer<double> value(feature.size());
-  for (int at = 0; at < counts.non_zeros;) {
-    const int size = std::min(kUploadCells, counts.non_zeros - at);
-    feature.write(counts.feature + at, size);
-    value.write(counts.value + at, size);
-    launch(pack_cells, grid_for(size, kBlock), feature.data(), value.data(), size,
-           samples_.cells.data() + at);
-    watch.check();
+  const int chunk = std::clamp(counts.non_zeros / 64, 1 << 16, 1 << 21);
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, 2 * sizeof(Cell) * chunk));
+  const std::unique_ptr<Cell, FreePinned> pinned(static_cast<Cell*>(memory));
+  Pool pool(useful_threads(0.5 * counts.non_zeros, threads), watch);
+  for (int at = 0, half = 0; at < counts.non_zeros; half = 1 - half) {
+    const int size = std::min(chunk, counts.non_zeros - at);
+    Cell* cells = pinned.get() + line_offset(chunk, half);
+    pool.on_each_thread([&, feature = counts.feature + at, value = counts.value + at](int thread) {
+      const Range part = even_part(size, thread, pool.size());
+      for (int t = part.begin; t < part.end; ++t)
+        cells[t] = {feature[t], static_cast<float>(value[t])};
+    });
+    wait(watch);
+    check(cudaMemcpyAsync(samples_.cells.data() + at, cells, sizeof(Cell) * size,
+                          cudaMemcpyHostToDevice));
     at += size;
   }
-  samples_.cut(counts.start, counts.samples, strips);
 }
 
 void DeviceCounts::transpose(const Counts& counts, Strips& strips, Watch& watch) {

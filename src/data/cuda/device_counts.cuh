@@ -34,7 +34,7 @@ class DeviceCounts {
   enum class Order { kNone, kByFeature, kWithPositions };
 
   // Counts that are sent again and again keep their `cuts`, which are made the first time.
-  DeviceCounts(const Counts& counts, Order order, Watch& watch, Cuts* cuts = nullptr);
+  DeviceCounts(const Counts& counts, Order order, int threads, Watch& watch, Cuts* cuts = nullptr);
 
   // Bounds on the peak memory, and on the strips along one axis.
   static double bytes(const Counts& counts);
@@ -59,7 +59,7 @@ class DeviceCounts {
     Buffer<int> position;
   };
 
-  void upload(const Counts& counts, Strips& strips, Watch& watch);
+  void upload(const Counts& counts, int threads, Watch& watch);
   void transpose(const Counts& counts, Strips& strips, Watch& watch);
 
   Lines features_;

@@ -67,9 +67,9 @@ const Counts& with_room(const ScaledCounts& matrix) {
 
 class DeviceKrylov final : public Krylov {
  public:
-  DeviceKrylov(const ScaledCounts& matrix, int device, Watch& watch)
-      : scope_(device),
-        counts_(with_room(matrix), DeviceCounts::Order::kByFeature, watch),
+  DeviceKrylov(const ScaledCounts& matrix, Hardware hardware, Watch& watch)
+      : scope_(hardware.gpu),
+        counts_(with_room(matrix), DeviceCounts::Order::kByFeature, hardware.threads, watch),
         rows_(matrix.near()),
         near_{matrix.features_near() ? Axis::kFeatures : Axis::kSamples,
               Buffer<double>(matrix.near_scale(), rows_), Buffer<double>(rows_)},
@@ -153,8 +153,8 @@ class DeviceKrylov final : public Krylov {
 
 }  // namespace
 
-std::unique_ptr<Krylov> make_krylov(const ScaledCounts& matrix, int device, Watch& watch) {
-  return std::make_unique<DeviceKrylov>(matrix, device, watch);
+std::unique_ptr<Krylov> make_krylov(const ScaledCounts& matrix, Hardware hardware, Watch& watch) {
+  return std::make_unique<DeviceKrylov>(matrix, hardware, watch);
 }
 
 }  // namespace bnmf::cuda

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/hardware.h"
 #include "base/watch.h"
 #include "spectrum/krylov.h"
 #include "spectrum/sturm.h"
@@ -14,6 +15,6 @@ namespace bnmf::cuda {
 std::vector<double> bisect(const std::vector<SturmRow>& rows, const std::vector<Target>& targets,
                            int device, Watch& watch);
 
-std::unique_ptr<Krylov> make_krylov(const ScaledCounts& matrix, int device, Watch& watch);
+std::unique_ptr<Krylov> make_krylov(const ScaledCounts& matrix, Hardware hardware, Watch& watch);
 
 }  // namespace bnmf::cuda

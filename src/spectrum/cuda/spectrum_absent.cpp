@@ -10,7 +10,7 @@ std::vector<double> bisect(const std::vector<SturmRow>& /*rows*/,
   return {};
 }
 
-std::unique_ptr<Krylov> make_krylov(const ScaledCounts& /*matrix*/, int /*device*/,
+std::unique_ptr<Krylov> make_krylov(const ScaledCounts& /*matrix*/, Hardware /*hardware*/,
                                     Watch& /*watch*/) {
   devices();
   return nullptr;

@@ -92,12 +92,7 @@ class Cells {
   // Adds the sample's margin and score so far to sums in double, and starts them again.
   BNMF_INLINE void flush(double* margin, double& score) {
     for (int c = 0; c < chunks(); ++c) {
-      float part[kWidth];
-      margin_[c].store(part);
-      for (int l = 0; l < kWidth; l += Doubles::kWidth) {
-        double* to = margin + c * kWidth + l;
-        (Doubles::load(to) + Doubles::load(part + l)).store(to);
-      }
+      Lanes::Narrow::accumulate(margin + c * kWidth, margin_[c]);
       margin_[c] = 0.0F;
     }
     score += across<Plus>(score_);

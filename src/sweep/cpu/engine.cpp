@@ -35,13 +35,10 @@ class CpuEngine final : public Sequence {
         state_(problem, stride, kernels_.width, needs),
         pool_(threads, watch),
         scatters_(threads),
-        scatter_data_(threads),
         tallied_(own_tallies(*state_, threads)),
         sums_(threads, Aligned<double>(sum_count(*state_) + 8)) {
-    pool_.on_each_thread([&](int thread) {
-      scatters_[thread] = Scatter(data_.counts.features, stride);
-      scatter_data_[thread] = scatters_[thread].data();
-    });
+    pool_.on_each_thread(
+        [&](int thread) { scatters_[thread] = Scatter(data_.counts.features, stride); });
   }
 
   int members() const override { return 1; }
@@ -101,8 +98,10 @@ class CpuEngine final : public Sequence {
     }
     in_pieces(state_->features.lines, [&](Range features, double* sums) {
       if (tallies_batches(*state_, schedule_)) gather_tallies(features);
-      kernels_.gather_features(*state_, schedule_, features, scatter_data_.data(), pool_.size(),
-                               sums);
+      std::vector<Scattered> parts(pool_.size());
+      for (int thread = 0; thread < pool_.size(); ++thread)
+        parts[thread] = scatters_[thread].part(features);
+      kernels_.gather_features(*state_, schedule_, features, parts.data(), pool_.size(), sums);
     });
   }
 
@@ -137,9 +136,9 @@ class CpuEngine final : public Sequence {
   }
 
   Sink sink(int thread) {
-    if (!tallies_batches(*state_, schedule_)) return {scatter_data_[thread]};
+    if (!tallies_batches(*state_, schedule_)) return {scatters_[thread].data()};
     const bool own = thread > 0 && !tallied_.empty();
-    return {scatter_data_[thread], own ? tallied_[thread - 1].data() : state_->batches.tallied,
+    return {scatters_[thread].data(), own ? tallied_[thread - 1].data() : state_->batches.tallied,
             pool_.size() > 1 && tallied_.empty()};
   }
 
@@ -157,17 +156,19 @@ class CpuEngine final : public Sequence {
 
   void conclude_members() override { conclude(*state_, objective_of(rule()), schedule_); }
 
-  // Calls work(lines, sums) on every thread, in pieces short enough to be interrupted.
+  // Calls work(lines, sums) in pieces short enough to be interrupted. They are dealt to the threads
+  // in turn, since costly lines, such as those of common features, often lie together.
   template <class Work>
   void in_pieces(int lines, Work work) {
-    const int piece = std::max((1 << 20) / state_->stride / (state_->batches.count / 16 + 1), 1);
+    constexpr int kTurns = 4;
+    const int threads = pool_.size();
+    const int most = std::max((1 << 18) / state_->stride / (state_->batches.count / 16 + 1), 1);
+    const int turns = std::max(lines / threads / most + 1, threads > 1 ? kTurns : 1);
     pool_.on_each_thread([&](int thread) {
-      const Range part = even_part(lines, thread, pool_.size());
-      for (int begin = part.begin; begin < part.end;) {
-        const int end = begin + std::min(piece, part.end - begin);
-        work(Range{begin, end}, sums_[thread].data());
+      for (int turn = 0; turn < turns; ++turn) {
+        const Range piece = even_part(lines, turn * threads + thread, turns * threads);
+        if (piece.begin < piece.end) work(piece, sums_[thread].data());
         pool_.watch().check();
-        begin = end;
       }
     });
   }
@@ -185,7 +186,6 @@ class CpuEngine final : public Sequence {
   HostState state_;
   Pool pool_;
   std::vector<Scatter> scatters_;
-  std::vector<float*> scatter_data_;
   std::vector<Aligned<double>> tallied_;
   std::vector<Aligned<double>> sums_;  // padded, so that no two threads share a cache line
   Schedule schedule_;

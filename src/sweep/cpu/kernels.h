@@ -18,6 +18,13 @@ struct Sink {
   bool shared = false;        // whether other threads add to `tallied` too
 };
 
+// What one thread has added up for some features.
+struct Scattered {
+  float* lines;      // of all features
+  const int* begin;  // those of the range that it has
+  const int* end;
+};
+
 // One instruction set's build of sweep/cpu/kernels_body.h.
 struct Kernels {
   int width;  // floats in a vector; a stride is a multiple of it
@@ -28,7 +35,7 @@ struct Kernels {
   void (*sweep_samples)(const State&, const Schedule&, const Counts&, Range, Sink, double* sums);
 
   // Moves the sum of all threads' shares into the features' new margins, and finishes them.
-  void (*gather_features)(const State&, const Schedule&, Range, float* const* scatters, int threads,
+  void (*gather_features)(const State&, const Schedule&, Range, const Scattered*, int threads,
                           double* sums);
 };
 

@@ -80,19 +80,32 @@ inline void sweep_samples(const State& state, const Schedule& schedule, const Co
   });
 }
 
+// Other cores hold most of these lines, so they are asked for well ahead.
+inline void take_lines(Scattered from, int stride, float* to) {
+  constexpr int kAhead = 12;
+  for (const int* feature = from.begin; feature != from.end; ++feature) {
+    const float* later =
+        from.lines + line_offset(stride, feature[std::min<int>(kAhead, from.end - feature - 1)]);
+    const std::size_t at = line_offset(stride, *feature);
+    for (int k = 0; k < stride; k += kWidth) {
+      __builtin_prefetch(later + k, 1);
+      (Floats::load(to + at + k) + Floats::load(from.lines + at + k)).store(to + at + k);
+      Floats(0.0F).store(from.lines + at + k);
+    }
+  }
+}
+
 inline void gather_features(const State& state, const Schedule& schedule, Range features,
-                            float* const* scatters, int threads, double* sums) {
+                            const Scattered* scatters, int threads, double* sums) {
   [[maybe_unused]] const FlushDenormals flush;
   float* next = margin_line(state.features, state.stride, 1 - schedule.current, 0);
+  float* first = scatters[0].lines;
   const std::size_t end = line_offset(state.stride, features.end);
   for (std::size_t at = line_offset(state.stride, features.begin); at < end; at += kWidth) {
-    Floats total = 0.0F;
-    for (int thread = 0; thread < threads; ++thread) {
-      total = total + Floats::load(scatters[thread] + at);
-      Floats(0.0F).store(scatters[thread] + at);
-    }
-    total.store(next + at);
+    Floats::load(first + at).store(next + at);
+    Floats(0.0F).store(first + at);
   }
+  for (int thread = 1; thread < threads; ++thread) take_lines(scatters[thread], state.stride, next);
   with_rule(schedule.phase.rule, [&](auto type) {
     for (int i = features.begin; i < features.end; ++i)
       finish_feature<Lanes, typename decltype(type)::Weights>(state, schedule, i, sums);

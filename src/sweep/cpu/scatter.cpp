@@ -1,5 +1,6 @@
 #include "sweep/cpu/scatter.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "sweep/state.h"
@@ -43,6 +44,10 @@ void Scatter::plan(const Counts& counts, Range samples) {
     pieces.push_back(std::move(piece));
   }
   spilled_.resize(line_offset(stride_, frequent_.size()));
+  features_.clear();
+  for (std::size_t i = 0; i < shares_.size(); ++i) {
+    if (shares_[i] > 0 || slots_[i] >= 0) features_.push_back(static_cast<int>(i));
+  }
 }
 
 void Scatter::spill(const Piece& piece) {
@@ -61,6 +66,13 @@ void Scatter::merge() {
       line[k] = static_cast<float>(line[k] + std::exchange(spilled[k], 0.0));
     }
   }
+}
+
+Scattered Scatter::part(Range features) {
+  const int* begin = features_.data();
+  const int* end = begin + features_.size();
+  return {data(), std::lower_bound(begin, end, features.begin),
+          std::lower_bound(begin, end, features.end)};
 }
 
 }  // namespace bnmf::cpu

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "data/counts.h"
+#include "sweep/cpu/kernels.h"
 
 namespace bnmf::cpu {
 
@@ -32,6 +33,8 @@ class Scatter {
   // After the last block, leaves the sums of the shares in data().
   void merge();
 
+  Scattered part(Range features);
+
  private:
   struct Piece {
     Range samples;
@@ -46,6 +49,7 @@ class Scatter {
   std::vector<int> shares_;    // that each line holds at the end of the plans
   std::vector<int> slots_;     // each feature's place in `frequent_`, or -1
   std::vector<int> frequent_;  // the features that ever spill
+  std::vector<int> features_;  // all that its samples have, in order
   Aligned<float> lines_;
   Aligned<double> spilled_;
 };

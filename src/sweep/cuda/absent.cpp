@@ -3,7 +3,7 @@
 
 namespace bnmf::cuda {
 
-std::unique_ptr<Backend> make_backend(int /*device*/, Watch& /*watch*/) {
+std::unique_ptr<Backend> make_backend(Hardware /*hardware*/, Watch& /*watch*/) {
   devices();  // throws the reason
   return nullptr;
 }

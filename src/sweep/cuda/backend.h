@@ -3,11 +3,12 @@
 
 #include <memory>
 
+#include "base/hardware.h"
 #include "base/watch.h"
 #include "sweep/engine.h"
 
 namespace bnmf::cuda {
 
-std::unique_ptr<Backend> make_backend(int device, Watch& watch);
+std::unique_ptr<Backend> make_backend(Hardware hardware, Watch& watch);
 
 }  // namespace bnmf::cuda

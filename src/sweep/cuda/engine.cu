@@ -46,11 +46,11 @@ int most_strips(const Problem& problem, const std::vector<StripsView>& views) {
 class CudaEngine final : public Sequence {
  public:
   CudaEngine(const std::vector<const Problem*>& problems, Needs needs,
-             const std::vector<StripsView>& views, Watch& watch)
+             const std::vector<StripsView>& views, int threads, Watch& watch)
       : Sequence(problems[0]->partition),
         watch_(watch),
         all_(problems, needs, most_strips(*problems[0], views)),
-        feed_(*problems[0], views, watch),
+        feed_(*problems[0], views, threads, watch),
         burst_(burst_for(*problems[0], all_->members)) {}
 
   int members() const override { return all_->members; }
@@ -143,7 +143,8 @@ class CudaEngine final : public Sequence {
 // Counts stay on the device from one engine to the next.
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int device, Watch& watch) : scope_(device), watch_(watch) {}
+  CudaBackend(Hardware hardware, Watch& watch)
+      : scope_(hardware.gpu), threads_(hardware.threads), watch_(watch) {}
 
   int members_for(const Problem& problem, Needs needs, int wanted) override {
     require_host_memory(result_bytes(problem));
@@ -171,23 +172,25 @@ class CudaBackend final : public Backend {
     for (const Problem* problem : problems) {
       if (problem->data.source != nullptr) break;
       const Counts& counts = problem->data.counts;
-      const auto found = resident_.try_emplace({counts.start, order}, counts, order, watch_).first;
+      const auto found =
+          resident_.try_emplace({counts.start, order}, counts, order, threads_, watch_).first;
       views.push_back(found->second.along(Axis::kFeatures));
       views.push_back(found->second.along(Axis::kSamples));
     }
-    return std::make_unique<CudaEngine>(problems, needs, views, watch_);
+    return std::make_unique<CudaEngine>(problems, needs, views, threads_, watch_);
   }
 
  private:
   DeviceScope scope_;
+  int threads_;
   Watch& watch_;
   std::map<std::pair<const int*, DeviceCounts::Order>, DeviceCounts> resident_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(int device, Watch& watch) {
-  return std::make_unique<CudaBackend>(device, watch);
+std::unique_ptr<Backend> make_backend(Hardware hardware, Watch& watch) {
+  return std::make_unique<CudaBackend>(hardware, watch);
 }
 
 }  // namespace bnmf::cuda

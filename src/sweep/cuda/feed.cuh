@@ -14,8 +14,9 @@ namespace bnmf::cuda {
 class Feed {
  public:
   // `views` are the members' counts, which are on the device already; none if there is a source.
-  Feed(const Problem& problem, const std::vector<StripsView>& views, Watch& watch)
+  Feed(const Problem& problem, const std::vector<StripsView>& views, int threads, Watch& watch)
       : source_(problem.data.source),
+        threads_(threads),
         watch_(watch),
         blocks_(problem.data.blocks()),
         loaded_(blocks_.size()),
@@ -62,7 +63,7 @@ class Feed {
 
   std::unique_ptr<Loaded> load(std::size_t block, std::size_t next) {
     auto counts = std::make_unique<DeviceCounts>(source_->read(block, next, block >= staying_),
-                                                 DeviceCounts::Order::kByFeature, watch_,
+                                                 DeviceCounts::Order::kByFeature, threads_, watch_,
                                                  block >= staying_ ? &cuts_[block] : nullptr);
     Buffer<StripsView> views(
         std::vector<StripsView>{counts->along(Axis::kFeatures), counts->along(Axis::kSamples)});
@@ -70,6 +71,7 @@ class Feed {
   }
 
   Source* source_;
+  int threads_;
   Watch& watch_;
   std::vector<SampleBlock> blocks_;
   std::vector<std::unique_ptr<Loaded>> loaded_;

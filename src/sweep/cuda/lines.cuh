@@ -9,6 +9,7 @@ namespace bnmf::cuda {
 
 struct Lanes {
   using Real = double;
+  using Narrow = Lanes;
   using Word = std::uint32_t;
   static constexpr int kStep = kWarp;
 
@@ -28,6 +29,7 @@ struct Lanes {
   static __device__ void store(T* to, double value) {
     *to = static_cast<T>(value);
   }
+  static __device__ void accumulate(double* to, double value) { *to += value; }
   static __device__ double sum(double value) {
     for (int d = 1; d < kWarp; d *= 2) value += __shfl_xor_sync(kAllLanes, value, d);
     return value;
