@@ -17,6 +17,12 @@ void require_host_memory(double needed);
 // Memory that has not been touched yet then takes far fewer page faults.
 void prefer_huge_pages(void* data, std::size_t bytes);
 
+template <class T>
+void reserve_large(std::vector<T>& values, std::size_t size) {
+  values.reserve(size);
+  prefer_huge_pages(values.data(), size * sizeof(T));
+}
+
 void* allocate_aligned(std::size_t bytes);
 void free_aligned(void* data, std::size_t bytes);
 

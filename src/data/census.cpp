@@ -29,34 +29,51 @@ void check_offsets(const Counts& counts) {
 
 int earlier(int first, int second) { return first >= 0 ? first : second; }
 
+bool is_tabulated(double x) { return x > 0 && x < kTabulated && static_cast<int>(x) == x; }
+
+void note_other(double x, int at, Census& part) {
+  if (x == 0) {
+    part.has_zeros = true;
+  } else if (x > 0 && x <= kMaxTokens) {
+    part.log_factorials += log_gamma(x + 1);
+    if (std::floor(x) != x) part.first_fraction = earlier(part.first_fraction, at);
+  } else {
+    part.first_invalid = earlier(part.first_invalid, at);
+  }
+}
+
 // Fills all of `part` but its sample totals, which go to `sample_totals`.
 void survey(const Counts& counts, Range samples, Census& part, double* sample_totals,
             Watch& watch) {
   std::array<double, kTabulated> log_factorial{};
   for (int x = 2; x < kTabulated; ++x) log_factorial[x] = log_factorial[x - 1] + std::log(x);
   part.feature_totals.resize(counts.features);
+  double* feature_totals = part.feature_totals.data();
+  const int* feature = counts.feature;
+  const double* value = counts.value;
+  const int features = counts.features;
 
   for (int j = samples.begin; j < samples.end; ++j) {
+    // Small whole counts are the rule. Their loop calls nothing, so it keeps its sums in registers.
+    const Range cells{counts.start[j], counts.start[j + 1]};
     double total = 0;
     double log_factorials = 0;
-    int previous = -1;
-    for (int at = counts.start[j]; at < counts.start[j + 1]; ++at) {
-      const int i = counts.feature[at];
-      const double x = counts.value[at];
-      if (i <= previous || i >= counts.features) corrupt();
+    bool others = false;
+    for (int at = cells.begin, previous = -1; at < cells.end; ++at) {
+      const int i = feature[at];
+      const double x = value[at];
+      if (i <= previous || i >= features) corrupt();
       previous = i;
       total += x;
-      part.feature_totals[i] += x;
-      if (x == 0) {
-        part.has_zeros = true;
-      } else if (x > 0 && x < kTabulated && static_cast<int>(x) == x) {
+      feature_totals[i] += x;
+      if (is_tabulated(x)) {
         log_factorials += log_factorial[static_cast<int>(x)];
-      } else if (x >= 0 && x <= kMaxTokens) {
-        log_factorials += log_gamma(x + 1);
-        if (std::floor(x) != x) part.first_fraction = earlier(part.first_fraction, at);
       } else {
-        part.first_invalid = earlier(part.first_invalid, at);
+        others = true;
       }
+    }
+    for (int at = cells.begin; others && at < cells.end; ++at) {
+      if (!is_tabulated(value[at])) note_other(value[at], at, part);
     }
     sample_totals[j] = total;
     part.log_factorials += log_factorials;

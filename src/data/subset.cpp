@@ -18,8 +18,8 @@ void make_room(OwnedCounts& to, std::size_t more) {
   if (size <= to.feature.capacity()) return;
   const std::size_t room = size + to.feature.size() / 2;
   require_host_memory(12.0 * static_cast<double>(room));
-  to.feature.reserve(room);
-  to.value.reserve(room);
+  reserve_large(to.feature, room);
+  reserve_large(to.value, room);
 }
 
 // Appends the samples from `begin` to `end`, of which `from` holds those from `first` on.

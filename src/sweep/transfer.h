@@ -10,31 +10,41 @@
 
 namespace bnmf {
 
+// Calls use(padded, first, count) for a few of the rows at a time, with room for them that starts
+// as zeros and stays in the cache.
+template <class T, class Use>
+void few_at_a_time(std::size_t rows, Width width, Use use) {
+  const std::size_t most = std::min<std::size_t>(rows, (1 << 18) / width.pitch + 1);
+  std::vector<T> padded(line_offset(width.pitch, most));
+  for (std::size_t first = 0; first < rows; first += most)
+    use(padded.data(), first, std::min(most, rows - first));
+}
+
 // Some rows of an engine's array, without their padding.
 template <class T>
 std::vector<T> read_rows(Engine& engine, const T* from, std::size_t rows, Width width) {
   std::vector<T> values;
-  values.reserve(line_offset(width.pitch, rows));
-  prefer_huge_pages(values.data(), values.capacity() * sizeof(T));
-  values.resize(line_offset(width.pitch, rows));
-  engine.copy(values.data(), from, values.size() * sizeof(T));
-  for (std::size_t row = 1; row < rows && width.values < width.pitch; ++row) {
-    const T* begin = &values[line_offset(width.pitch, row)];
-    std::copy(begin, begin + width.values, &values[line_offset(width.values, row)]);
-  }
-  values.resize(line_offset(width.values, rows));
+  reserve_large(values, line_offset(width.values, rows));
+  few_at_a_time<T>(rows, width, [&](T* padded, std::size_t first, std::size_t count) {
+    const std::size_t size = line_offset(width.pitch, count);
+    engine.copy(padded, from + line_offset(width.pitch, first), size * sizeof(T));
+    for (const T* row = padded; row != padded + size; row += width.pitch)
+      values.insert(values.end(), row, row + width.values);
+  });
   return values;
 }
 
 // The padding becomes zeros.
 template <class From, class T>
 void write_rows(Engine& engine, const From* from, T* to, std::size_t rows, Width width) {
-  std::vector<T> padded(line_offset(width.pitch, rows));
-  for (std::size_t row = 0; row < rows; ++row) {
-    std::copy_n(from + line_offset(width.values, row), width.values,
-                &padded[line_offset(width.pitch, row)]);
-  }
-  engine.copy(to, padded.data(), padded.size() * sizeof(T));
+  few_at_a_time<T>(rows, width, [&](T* padded, std::size_t first, std::size_t count) {
+    for (std::size_t row = 0; row < count; ++row) {
+      std::copy_n(from + line_offset(width.values, first + row), width.values,
+                  padded + line_offset(width.pitch, row));
+    }
+    engine.copy(to + line_offset(width.pitch, first), padded,
+                line_offset(width.pitch, count) * sizeof(T));
+  });
 }
 
 template <class T>

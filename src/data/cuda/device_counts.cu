@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 #include <memory>
 #include <numeric>
 
@@ -72,9 +73,13 @@ DeviceCounts::DeviceCounts(const Counts& counts, Order order, int threads, Watch
   Cuts once;
   if (cuts == nullptr) cuts = &once;
   if (order == Order::kWithPositions) features_.position = Buffer<int>(counts.non_zeros);
+  std::future<void> cutting = std::async([&] {
+    if (cuts->samples.first.empty()) cuts->samples = cut_strips(counts.start, counts.samples);
+  });
   upload(counts, threads, watch);
-  samples_.cut(counts.start, counts.samples, cuts->samples);
   if (order != Order::kNone) transpose(counts, cuts->features, watch);
+  cutting.get();
+  samples_.take(cuts->samples);
 }
 
 double DeviceCounts::most_strips(const Counts& counts) {
@@ -86,8 +91,7 @@ double DeviceCounts::bytes(const Counts& counts) {
          4.0 * kCursors;
 }
 
-void DeviceCounts::Lines::cut(const int* start, int lines, Strips& host) {
-  if (host.first.empty()) host = cut_strips(start, lines);
+void DeviceCounts::Lines::take(const Strips& host) {
   strips = Buffer<Strip>(host.list);
   first_strip = Buffer<int>(host.first);
 }
@@ -136,7 +140,8 @@ void DeviceCounts::transpose(const Counts& counts, Strips& strips, Watch& watch)
   features_.cells = Buffer<Cell>(counts.non_zeros);
   launch(place_cells, count, slabs, feature_start.data(), features_.cells.data(),
          features_.position.data());
-  features_.cut(offsets.data(), counts.features, strips);
+  if (strips.first.empty()) strips = cut_strips(offsets.data(), counts.features);
+  features_.take(strips);
   wait(watch);
 }
 

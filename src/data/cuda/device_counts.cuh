@@ -52,7 +52,7 @@ class DeviceCounts {
 
  private:
   struct Lines {
-    void cut(const int* start, int lines, Strips& host);
+    void take(const Strips& host);
     Buffer<Cell> cells;
     Buffer<Strip> strips;
     Buffer<int> first_strip;
