@@ -115,6 +115,26 @@ twin_fit <- function(x, now, prior, method, sweeps) {
   list(n = now$n, m = now$m, trace = trace)
 }
 
+# The same for the sweeps after the default start, which begin with a streak of 10.
+twin_bold_fit <- function(x, now, prior, sweeps) {
+  before <- read <- now
+  moved <- numeric(sweeps)
+  for (sweep in seq_len(sweeps)) {
+    momentum <- if (sweep > 1) min(0.9, 1 - 3 / (9 + sweep)) else 0
+    ahead <- function(side, added) {
+      weight <- now[[side]] + added
+      earlier <- (before[[side]] + read[[side]]) / 2 + added
+      log_ratio <- pmin(pmax(4 * momentum * (weight - earlier) / (weight + earlier), -1), 1)
+      pmax(weight * (2 + log_ratio) / (2 - log_ratio) - added, now[[side]] / 4)
+    }
+    read <- list(n = ahead("n", prior$w), m = ahead("m", prior$h))
+    before <- now
+    now <- twin_collapsed(x, read, prior)
+    moved[sweep] <- sum(abs(now$m - before$m)) / (2 * sum(now$m))
+  }
+  list(n = now$n, m = now$m, trace = data.frame(moved, objective = NA_real_, discarded = FALSE))
+}
+
 expect_twin <- function(fit, twin, prior, tolerance = 2e-4) {
   by_weight <- order(-replace(colSums(twin$n), twin_known(prior), Inf))
   if (fit$method == "em") prior$w <- prior$h <- 0

@@ -39,6 +39,22 @@ test_backends("the start alone is close, for every model", backends = devices, {
   }
 })
 
+test_backends("bold steps settle, on a fixed point of plain ones", backends = devices, {
+  truth <- planted_real(40, 300, 3, phi = 1, batches = 2)
+  cases <- list(
+    list(), list(prior = bnmf_prior(w = 1e-3, h = 1e-3)), list(x = truth$x * 1e4),
+    list(x = replace(truth$x, seq(1, 12000, 3), NA)), list(family = "negbin", batch = truth$batch)
+  )
+  for (case in cases) {
+    call <- utils::modifyList(list(x = truth$x, rank = 3, seed = 1, device = device), case)
+    fit <- do.call(bnmf, c(call, list(control = bnmf_control(tol = 1e-5))))
+    expect_true(fit$converged)
+    expect_lt(fit$trace$moved[nrow(fit$trace)], 1e-5)
+    more <- do.call(bnmf, c(call, list(start = fit, control = exactly(5, momentum = FALSE))))
+    expect_close(more$h, fit$h, 2e-3)
+  }
+})
+
 test_that("sorted samples and a rare type are found", {
   withr::local_seed(1)
   w <- dirichlet_columns(100, 4, 0.3)

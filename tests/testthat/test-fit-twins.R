@@ -63,6 +63,27 @@ test_backends("lines of every length, cut into runs, follow the twin", {
   }
 })
 
+test_backends("features that are swept a tile at a time follow the twin", backends = "cpu", {
+  x <- withr::with_seed(1, matrix(stats::rpois(3 * 21000, 0.4), 21000))
+  x[5, 2] <- NA
+  compare(x, 73, "collapsed", 2, device, threads = 2)
+  compare(x, 73, "em", 1, device)
+})
+
+test_backends("the bold steps after the default start follow their twin", {
+  x <- replace(planted(40, 100, 5, size = 60)$x, c(3, 500), NA)
+  prior <- twin_prior(x, 8)
+  fit <- \(control) bnmf(x, 8, seed = 1, device = device, control = control)
+  path <- withr::local_tempfile()
+  stop_after_checkpoints(2, fit(exactly(12, checkpoint = path, checkpoint_seconds = 0)))
+  snapshot <- readRDS(path)$progress$snapshot
+  expect_length(snapshot$trace$moved, 0)
+  started <- list(n = t(snapshot$features$now), m = snapshot$samples$now)
+  twin <- twin_bold_fit(x, started, prior, 12)
+  expect_gt(min(twin$trace$moved[-1]), 2e-3)
+  expect_twin(fit(exactly(12)), twin, prior)
+})
+
 test_backends("fractional counts follow the twin, with one warning", {
   x <- planted()$x * 0.3
   for (method in point_methods) {

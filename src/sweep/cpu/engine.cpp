@@ -86,13 +86,17 @@ class CpuEngine final : public Sequence {
       const Counts counts =
           data_.source != nullptr ? data_.source->read(b, last ? 0 : b + 1, true) : data_.counts;
       const State state = within(*state_, blocks_[b]);
+      // Draws and stored shares go by a cell's place in the whole block.
+      const bool by_place = state.needs.shares || state.needs.draws;
+      const int tiles = by_place ? 1 : tile_count(counts, state.stride);
       pool_.on_each_thread([&](int thread) {
-        scatters_[thread].fill(b, counts, balanced_part(counts, thread, pool_.size()),
-                               [&](Range samples) {
-                                 kernels_.sweep_samples(state, schedule_, counts, samples,
-                                                        sink(thread), sums_[thread].data());
-                                 pool_.watch().check();
-                               });
+        const auto sweep_tile = [&](const Counts& own, Range samples, Range tile) {
+          kernels_.sweep_samples(state, schedule_, own, samples, tile, sink(thread),
+                                 sums_[thread].data());
+          pool_.watch().check();
+        };
+        scatters_[thread].fill(b, counts, balanced_part(counts, thread, pool_.size()), tiles,
+                               sweep_tile);
         if (last) scatters_[thread].merge();
       });
     }
@@ -125,7 +129,7 @@ class CpuEngine final : public Sequence {
     Schedule own = schedule_;
     while (!own.done) {
       std::fill_n(sums + state.stride, kTallies, 0);
-      kernels_.sweep_samples(state, own, counts, {j, j + 1}, {}, sums);
+      kernels_.sweep_samples(state, own, counts, {j, j + 1}, {0, counts.features}, {}, sums);
       // The objective in float is too coarse to judge momentum by at a fine tolerance.
       judge(own, 0, moved_share(sums + state.stride));
       pool_.watch().check();

@@ -31,8 +31,10 @@ struct Kernels {
 
   void (*over_lines)(Pass, const State&, const Schedule&, Range, double* sums);
 
-  // Weighs, shares and tallies some samples.
-  void (*sweep_samples)(const State&, const Schedule&, const Counts&, Range, Sink, double* sums);
+  // Shares the counts of some samples, which are those of a tile of features. The samples are
+  // weighed with the first tile, and finished with the last.
+  void (*sweep_samples)(const State&, const Schedule&, const Counts&, Range samples, Range tile,
+                        Sink, double* sums);
 
   // Moves the sum of all threads' shares into the features' new margins, and finishes them.
   void (*gather_features)(const State&, const Schedule&, Range, const Scattered*, int threads,

@@ -63,19 +63,27 @@ inline void over_lines(Pass pass, const State& state, const Schedule& schedule, 
 }
 
 inline void sweep_samples(const State& state, const Schedule& schedule, const Counts& counts,
-                          Range samples, Sink sink, double* sums) {
+                          Range samples, Range tile, Sink sink, double* sums) {
   [[maybe_unused]] const FlushDenormals flush;
+  float more[kMaxRank];
   with_rule(schedule.phase.rule, [&](auto type) {
     using R = decltype(type);
     const auto share = sharing_kernel<typename R::Sharing>(state.stride);
     constexpr bool kDraws = kDrawn<typename R::Weights>;
     if (kDraws) draw_lines<Axis::kSamples>(state, schedule, samples, sums);
     for (int j = samples.begin; j < samples.end; ++j) {
-      if constexpr (!kDraws)
-        weigh_line<Lanes, typename R::Weights, Axis::kSamples>(state, schedule, j, sums);
       float* next = margin_line(state.samples, state.stride, 1 - schedule.current, j);
-      sums[state.stride + kObjectiveTally] += share(state, schedule, counts, j, sink, next);
-      finish_sample<Lanes, R>(state, schedule, j, sums);
+      double& objective = sums[state.stride + kObjectiveTally];
+      if (tile.begin == 0) {
+        if constexpr (!kDraws)
+          weigh_line<Lanes, typename R::Weights, Axis::kSamples>(state, schedule, j, sums);
+        objective += share(state, schedule, counts, j, sink, next);
+      } else {
+        objective += share(state, schedule, counts, j, sink, more);
+        for (int k = 0; k < state.stride; k += kWidth)
+          add_to<Lanes::Narrow>(next + k, Floats::load(more + k));
+      }
+      if (tile.end == counts.features) finish_sample<Lanes, R>(state, schedule, j, sums);
     }
   });
 }

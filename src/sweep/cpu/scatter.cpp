@@ -50,8 +50,9 @@ void Scatter::plan(const Counts& counts, Range samples) {
   }
 }
 
-void Scatter::spill(const Piece& piece) {
+void Scatter::spill(const Piece& piece, Range features) {
   for (const int slot : piece.full) {
+    if (frequent_[slot] < features.begin || frequent_[slot] >= features.end) continue;
     float* line = &lines_[line_offset(stride_, frequent_[slot])];
     double* spilled = &spilled_[line_offset(stride_, slot)];
     for (int k = 0; k < stride_; ++k) spilled[k] += std::exchange(line[k], 0.0F);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "data/counts.h"
 #include "sweep/cpu/kernels.h"
+#include "sweep/cpu/tiles.h"
 
 namespace bnmf::cpu {
 
@@ -20,13 +21,18 @@ class Scatter {
 
   float* data() { return lines_.data(); }
 
-  // Calls sweep(samples) for each piece of its part of a block. Blocks must come in order.
+  // Calls sweep(counts, samples, features) for each tile and piece of its part of a block. Blocks
+  // must come in order.
   template <class Sweep>
-  void fill(std::size_t block, const Counts& counts, Range samples, Sweep sweep) {
+  void fill(std::size_t block, const Counts& counts, Range samples, int tiles, Sweep sweep) {
     if (block == plans_.size()) plan(counts, samples);
-    for (const Piece& piece : plans_[block]) {
-      sweep(piece.samples);
-      spill(piece);
+    for (int tile = 0; tile < tiles; ++tile) {
+      const Range features = even_part(counts.features, tile, tiles);
+      for (const Piece& piece : plans_[block]) {
+        sweep(tiles > 1 ? tile_.of(counts, piece.samples, features) : counts, piece.samples,
+              features);
+        spill(piece, features);
+      }
     }
   }
 
@@ -42,7 +48,7 @@ class Scatter {
   };
 
   void plan(const Counts& counts, Range samples);
-  void spill(const Piece& piece);
+  void spill(const Piece& piece, Range features);
 
   int stride_ = 0;
   std::vector<std::vector<Piece>> plans_;
@@ -52,6 +58,7 @@ class Scatter {
   std::vector<int> features_;  // all that its samples have, in order
   Aligned<float> lines_;
   Aligned<double> spilled_;
+  TileCopy tile_;
 };
 
 }  // namespace bnmf::cpu
