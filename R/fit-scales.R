@@ -48,9 +48,9 @@ estimates_of <- function(result, data, model, method, threads) {
     columns = ordered, names = list(features, components)
   )
   if (!is.null(model$known)) w[, seq_len(ncol(model$known))] <- model$known
+  h <- proportions_of(found$h, found$add_h, threads, ordered, names = list(components, samples))
   list(
-    w = w, h = proportions_of(found$h, found$add_h, threads, ordered, names = list(components, samples)),
-    size = stats::setNames(found$size, samples),
+    w = w, h = h, size = stats::setNames(found$size, samples),
     tokens = stats::setNames(found$tokens[ordered], components),
     totals = stats::setNames(found$totals, samples),
     phi = if (is_negbin(model)) stats::setNames(found$phi, features), ordered = ordered
@@ -71,7 +71,8 @@ tables_as_tokens <- function(found, result, data, model, threads) {
   found$totals <- if (is.null(data$missing)) data$sample_totals else colSums(margins)
   if (sampled) return(replace(found, "size", list(c(result$size))))
   h <- proportions_of(found$h, found$add_h, threads) * ratio
-  replace(found, c("w", "h", "size", "add_w", "add_h"), list(w * rho, h, found$size * colSums(h), 0, 0))
+  scaled <- list(w = w * rho, h = h, size = found$size * colSums(h), add_w = 0, add_h = 0)
+  replace(found, names(scaled), scaled)
 }
 
 # A fit on the scale of tables, with the `ratio` that takes it back.

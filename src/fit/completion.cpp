@@ -6,6 +6,7 @@
 
 #include "fit/place.h"
 #include "sweep/joint.h"
+#include "sweep/sweeps.h"
 #include "sweep/transfer.h"
 
 namespace bnmf {
@@ -101,8 +102,7 @@ std::vector<float> place_groups(const Problem& problem, const Components& compon
       factors.insert(factors.end(), kFeatureParts, static_cast<float>(components.factor(i, b)));
   }
   engine->copy(state.batches.factors, factors.data(), factors.size() * sizeof(float));
-  Phase phase{problem.model.negbin ? Rule::kClumped : Rule::kCollapsed, kPlacingSweeps,
-              kPlacingTolerance, true};
+  Phase phase{collapsed_rule(problem.model), kPlacingSweeps, kPlacingTolerance, true};
   phase.streak = 10;
   return place(*engine, phase, false).margins;
 }

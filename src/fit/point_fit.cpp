@@ -27,11 +27,11 @@ class Starter {
         resumes_(journal != nullptr && journal->resume) {
     if (resumes_) return;
     if (!is_staged()) {
-      if (problem.model.negbin) cap_ = high_count(problem.data, problem.partition);
+      cap_ = first_cap(problem);
       return;
     }
     Phase phase = plan.phase;
-    phase.rule = problem.model.negbin ? Rule::kClumped : Rule::kCollapsed;
+    phase.rule = collapsed_rule(problem.model);
     phase.seed = plan.seed;
     staged_.emplace(problem, phase, watch);
   }

@@ -141,7 +141,7 @@ StagedStart::StagedStart(const Problem& problem, const Phase& phase, Watch& watc
   }
   wide_ = problem_of(0);
   wide_.model = widened(problem.model);
-  cap_ = problem.model.negbin ? high_count(wide_.data, wide_.partition) : 0;
+  cap_ = first_cap(wide_);
 }
 
 const Problem& StagedStart::problem_of(std::size_t stage) const {

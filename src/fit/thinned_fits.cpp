@@ -60,13 +60,11 @@ void fit_together(const Problem& problem, const ThinnedPlan& plan, int first, Ha
   }
 
   const std::unique_ptr<Engine> engine = backend->engine(members, {});
-  const float high = problem.model.negbin ? high_count(members[0]->data, problem.partition) : 0;
-  start_at_random(*engine, plan.phase.seed, first, watch, high);
+  start_at_random(*engine, plan.phase.seed, first, watch, first_cap(*members[0]));
   sweep_phase(*engine, plan.phase, watch);
-  const std::vector<Schedule> schedules = engine->schedules();
-  for (int member = 0; member < engine->members(); ++member) {
-    fits.push_back(summarise(*members[member], read_solution(*engine, member, schedules[member])));
-  }
+  auto member = members.begin();
+  for (const Solution& solution : read_solutions(*engine))
+    fits.push_back(summarise(**member++, solution));
 }
 
 }  // namespace

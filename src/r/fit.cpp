@@ -10,7 +10,7 @@ namespace bnmf::r {
 Phase as_phase(const List& plan, const Model& model) {
   const auto method = field<std::string>(plan, "method");
   const List control = plan["control"];
-  Phase phase{model.negbin ? Rule::kClumped : Rule::kCollapsed, field<int>(control, "max_sweeps"),
+  Phase phase{collapsed_rule(model), field<int>(control, "max_sweeps"),
               field<double>(control, "tol"), field<bool>(control, "momentum")};
   if (method == "vb") phase.rule = Rule::kVb;
   if (method == "em") phase.rule = Rule::kEm;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/sums.h"
 #include "sweep/journal.h"
 
 namespace bnmf {
@@ -35,6 +36,8 @@ void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watc
   }
 }
 
+Rule collapsed_rule(const Model& model) { return model.negbin ? Rule::kClumped : Rule::kCollapsed; }
+
 std::vector<Trace> sweep_phase(Engine& engine, const Phase& phase, Watch& watch) {
   Phase ranked = phase;
   ranked.settings.rank = engine.state(0).rank;
@@ -60,6 +63,10 @@ void first_sweeps(Engine& engine, float cap, Watch& watch) {
   sweep_phase(engine, phase, watch);
   phase.rule = Rule::kCollapsed;
   if (cap > 0) sweep_phase(engine, phase, watch);
+}
+
+float first_cap(const Problem& problem) {
+  return problem.model.negbin ? high_count(problem.data, problem.partition) : 0;
 }
 
 void start_at_random(Engine& engine, std::uint64_t seed, int first_run, Watch& watch, float cap) {

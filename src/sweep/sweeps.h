@@ -22,6 +22,8 @@ void append(Trace& trace, const Trace& later);
 void advance(Engine& engine, int sweeps, std::vector<Trace>& traces, Watch& watch,
              Journal* journal = nullptr);
 
+Rule collapsed_rule(const Model& model);
+
 // A whole phase.
 std::vector<Trace> sweep_phase(Engine& engine, const Phase& phase, Watch& watch);
 
@@ -36,7 +38,10 @@ void draw_margins(Engine& engine, std::uint64_t seed, int first_run);
 // would otherwise take whole components, and keep them.
 void first_sweeps(Engine& engine, float cap, Watch& watch);
 
-// Those two in turn.
+// The cap for a problem, which is zero for none. All workers must take it together.
+float first_cap(const Problem& problem);
+
+// draw_margins() and first_sweeps() in turn.
 void start_at_random(Engine& engine, std::uint64_t seed, int first_run, Watch& watch,
                      float cap = 0);
 

@@ -14,7 +14,7 @@ namespace bnmf {
 // as zeros and stays in the cache.
 template <class T, class Use>
 void few_at_a_time(std::size_t rows, Width width, Use use) {
-  const std::size_t most = std::min<std::size_t>(rows, (1 << 18) / width.pitch + 1);
+  const std::size_t most = std::min<std::size_t>(rows, (1 << 18) / (width.pitch + 1) + 1);
   std::vector<T> padded(line_offset(width.pitch, most));
   for (std::size_t first = 0; first < rows; first += most)
     use(padded.data(), first, std::min(most, rows - first));

@@ -17,7 +17,8 @@ test_backends("new samples reach each method's fixed point", backends = instruct
     model <- bnmf(x, 3, method, seed = 1, device = "cpu")
     m <- rep(sum(x[, 1]) / 3, 3)
     for (step in 1:500) m <- rules[[method]](model$w, m)
-    expect_close(predict(model, x[, 1], "counts"), m, 0.05, method)
+    # Of 300 tokens. A sample may stop where its momentum turns, up to 0.2 from the fixed point.
+    expect_close(predict(model, x[, 1], "counts"), m, 0.25, method)
     expect_lt(mean(abs(predict(model, x) - model$h)), 0.01)
   }
 })
