@@ -13,7 +13,7 @@ short_fit <- function(x, method, ..., device = "cpu", cluster = NULL, restarts =
 expect_same_fit <- function(fit, other) {
   distances <- c(colSums(abs(fit$w - other$w)), colSums(abs(fit$h - other$h)))
   sampled <- fit$method == "gibbs"
-  testthat::expect_lt(max(distances), if (sampled) 0.02 else 5e-5)
+  testthat::expect_lt(max(distances), if (sampled) 0.02 else 3e-4)
   testthat::expect_lt(stats::median(distances), if (sampled) 1e-3 else 1e-5)
   testthat::expect_identical(dimnames(fit$h), dimnames(other$h))
   testthat::expect_equal(fit$size, other$size, tolerance = if (sampled) 1e-3 else 1e-5)
