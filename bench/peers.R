@@ -3,7 +3,7 @@
 # results, so that a second run measures only bnmf: empty it on another machine.
 source("bench/common.R")
 
-# The iterations of each call. Each peer's longest takes about 45 s at most.
+# The iterations of each call. Each peer's longest takes up to about 50 s.
 peers <- list(
   topicmodels = list(label = "topicmodels", iterations = c(10, 30, 100)),
   mallet = list(label = "MALLET", iterations = c(10, 30, 100)),
@@ -12,12 +12,13 @@ peers <- list(
   "sklearn-nmf" = list(label = "scikit-learn, KL NMF", iterations = c(10, 25, 70)),
   "sklearn-lda" = list(label = "scikit-learn, online LDA", iterations = c(1, 2, 5))
 )
-targets <- c(pbmc = 180, news = 100)
 ladder <- c(1, 2, 4, 6, 10, 15, 20, 30, 50, 100)
 
 fit_on_one_thread <- function(case, ...) {
   bnmf(case$train, case$rank, ..., device = "cpu", threads = 1)
 }
+
+cpu_seconds <- function(code) sum(system.time(code)[c("user.self", "sys.self")])
 
 peer_curve <- function(case, peer) {
   do.call(rbind, lapply(peers[[peer]]$iterations, function(iterations) {
@@ -29,15 +30,18 @@ peer_curve <- function(case, peer) {
   }))
 }
 
-# A function from a number of sweeps to the score and time of that call, which it makes only once.
+# A function from a number of sweeps to the score and time of that call, which it remembers. A
+# short call is timed three times.
 own_calls <- function(case, seed) {
   made <- list()
   function(sweeps) {
     key <- as.character(sweeps)
     if (is.null(made[[key]])) {
-      time <- system.time(fit <- fit_on_one_thread(case, seed = seed, control = exactly(sweeps)))
+      run <- function() fit_on_one_thread(case, seed = seed, control = exactly(sweeps))
+      times <- cpu_seconds(fit <- run())
+      if (times < 0.7) times <- c(times, cpu_seconds(run()), cpu_seconds(run()))
       score <- log_score(fit, case$test)
-      made[[key]] <<- data.frame(iterations = sweeps, score, seconds = time[[1]] + time[[2]])
+      made[[key]] <<- data.frame(iterations = sweeps, score, seconds = stats::median(times))
     }
     made[[key]]
   }
@@ -55,26 +59,27 @@ time_to_score <- function(call, score) {
   call(high)$seconds
 }
 
-# Our time is the median over the seeds.
+# A row of the table in docs/performance.md. Our time is the median over the seeds.
 compare <- function(case, peer, curve, calls) {
-  best <- curve[which.max(curve$score), ]
-  ours <- stats::median(vapply(calls, time_to_score, 0, best$score))
-  label <- sprintf("%s, %s, %d iterations:", case$name, peer, best$iterations)
-  report(paste(label, "score"), best$score, "nats")
-  report(paste(label, "its time"), best$seconds, "s")
-  report(paste(label, "our time to that score"), ours, "s")
-  target <- if (peer == "topicmodels") targets[[case$name]]
-  report(paste(label, "ratio"), best$seconds / ours, "times", target)
+  ours <- vapply(curve$score, \(score) stats::median(vapply(calls, time_to_score, 0, score)), 0)
+  ratios <- curve$seconds / ours
+  best <- which.max(curve$score)
+  cat(sprintf(
+    "| `%s` | %s | %d | %.3f | %.1f s | %.2f s | %.0f | %.0f |\n", case$name, peers[[peer]]$label,
+    curve$iterations[best], curve$score[best], curve$seconds[best], ours[best], ratios[best],
+    min(ratios)
+  ))
 }
 
-compare_gibbs <- function(case, curve) {
+compare_gibbs <- function(case) {
   chain <- function(sweeps) {
     control <- exactly(5, chains = 1, warmup = sweeps + 20, draws = 1, thin = 1)
     suppressWarnings(fit_on_one_thread(case, "gibbs", seed = 1, control = control))
   }
-  ours <- (system.time(chain(40))[[1]] - system.time(chain(0))[[1]]) / 40
-  theirs <- max(curve$seconds) / max(curve$iterations)
-  report(paste0(case$name, ": a sweep of topicmodels over our Gibbs sweep"), theirs / ours, "times")
+  ours <- (cpu_seconds(chain(40)) - cpu_seconds(chain(0))) / 40
+  theirs <- utils::tail(peer_curve(case, "topicmodels"), 1)
+  label <- paste0(case$name, ": a sweep of topicmodels over our Gibbs sweep")
+  report(label, theirs$seconds / theirs$iterations / ours, "times")
 }
 
 draw <- function(curves) {
@@ -98,19 +103,21 @@ draw <- function(curves) {
   ggplot2::ggsave("docs/score-against-time.png", figure, width = 8, height = 4.2, dpi = 120)
 }
 
+cases <- lapply(names(ranks), function(name) {
+  c(yardstick$thin(real_counts(name)), name = name, rank = ranks[[name]])
+})
 curves <- NULL
-for (name in names(ranks)) {
-  case <- c(yardstick$thin(real_counts(name)), name = name, rank = ranks[[name]])
+cat("| data | peer | iterations | score | its time | ours | ratio | least ratio on its curve |\n")
+for (case in cases) {
   calls <- lapply(1:3, own_calls, case = case)
-  fit_on_one_thread(case, control = exactly(1)) # The first call loads packages.
   for (peer in Filter(wanted, names(peers))) {
     curve <- peer_curve(case, peer)
     compare(case, peer, curve, calls)
-    if (peer == "topicmodels") compare_gibbs(case, curve)
-    curves <- rbind(curves, cbind(data = name, program = peer, curve))
+    curves <- rbind(curves, cbind(data = case$name, program = peer, curve))
   }
   own <- do.call(rbind, lapply(ladder, calls[[1]]))
-  curves <- rbind(curves, cbind(data = name, program = "bnmf", own))
+  curves <- rbind(curves, cbind(data = case$name, program = "bnmf", own))
 }
+if (wanted("topicmodels")) for (case in cases) compare_gibbs(case)
 print(curves, digits = 5)
 if (length(commandArgs(TRUE)) == 0) draw(curves)
