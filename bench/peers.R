@@ -3,7 +3,7 @@
 # results, so that a second run measures only bnmf: empty it on another machine.
 source("bench/common.R")
 
-# The iterations of each call. Each peer's longest takes up to about 50 s.
+# The iterations of each call. Each peer's longest takes up to a minute.
 peers <- list(
   topicmodels = list(label = "topicmodels", iterations = c(10, 30, 100)),
   mallet = list(label = "MALLET", iterations = c(10, 30, 100)),
@@ -118,6 +118,6 @@ for (case in cases) {
   own <- do.call(rbind, lapply(ladder, calls[[1]]))
   curves <- rbind(curves, cbind(data = case$name, program = "bnmf", own))
 }
-if (wanted("topicmodels")) for (case in cases) compare_gibbs(case)
 print(curves, digits = 5)
 if (length(commandArgs(TRUE)) == 0) draw(curves)
+if (wanted("topicmodels")) for (case in cases) compare_gibbs(case)
