@@ -55,7 +55,6 @@ class Cells {
         sink_(sink),
         batch_(batch_of(state, sample)),
         sample_scale_(Sharing::kTables ? state.samples.scales[sample] : 0),
-        shares_(state.shares),
         stride_(state.stride),
         floor_mask_(state.floor_mask),
         weights_(state.features.weights),
@@ -74,9 +73,8 @@ class Cells {
 
   BNMF_INLINE int stride() const { return Chunks > 0 ? Chunks * kWidth : stride_; }
 
-  // Moves to the `size` non-zeros from position `at`. Both arrays must be readable for two bundles.
-  BNMF_INLINE void take(int at, const int* features, const double* values, int size) {
-    at_ = at;
+  // Moves to the next `size` non-zeros. Both arrays must be readable for two bundles.
+  BNMF_INLINE void take(const int* features, const double* values, int size) {
     features_ = features;
     size_ = size;
     passes_ = 0;
@@ -173,10 +171,6 @@ class Cells {
     return line_offset(stride(), static_cast<unsigned>(features_[t]));
   }
 
-  BNMF_INLINE float* stored(int t, int c) const {
-    return shares_ + line_offset(stride(), static_cast<std::size_t>(at_) + t) + c * kWidth;
-  }
-
   BNMF_INLINE Entry<Floats> entry(int t, int c) {
     const float* weights = weights_ + offset(t);
     return {Floats::load(weights + c * kWidth),
@@ -185,7 +179,7 @@ class Cells {
             feature_floor_[features_[t] & floor_mask_],
             sample_floor_[c],
             lane_numbers<float>() + static_cast<float>(c * kWidth),
-            Sharing::kShares == Shares::kNone ? Floats(0.0F) : Floats::load(stored(t, c)),
+            0.0F,
             kept_[t * chunks() + c]};
   }
 
@@ -280,7 +274,6 @@ class Cells {
           if (Chunks > 0) prefetch<1>(weights_ + next[u], c);
           const Floats share = f(entry(t + u, c), numbers[t + u]...);
           total = total + share;
-          if constexpr (Sharing::kShares == Shares::kWritten) share.store(stored(t + u, c));
           if constexpr (Scatter) {
             auto* to = reinterpret_cast<Floats*>(scatter_ + lines[u]);
             to[c] = to[c] + share;
@@ -297,14 +290,12 @@ class Cells {
   Sink sink_;
   int batch_;
   float sample_scale_;
-  float* shares_;
   int stride_;
   int floor_mask_;
   const float* weights_;
   const float* feature_floor_;
   float* scatter_;
   const int* features_ = nullptr;
-  int at_ = 0;
   int size_ = 0;
   int passes_ = 0;  // over this bundle
   CellValues counts_;

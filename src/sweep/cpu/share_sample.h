@@ -1,4 +1,4 @@
-// Walks one sample's non-zeros in bundles, for any rule of sweep/sharing/cells.h.
+// Walks one sample's non-zeros in bundles, for any rule of sweep/sharing/cells.h without S.
 #pragma once
 
 #include "sweep/cpu/cells.h"
@@ -40,7 +40,7 @@ __attribute__((flatten, noinline)) double share_sample(const State& state, const
       for (int t = 0; t < kBundle; t += 8) __builtin_prefetch(values + 4 * kBundle + t);
 #pragma GCC unroll 8
       for (int t = 0; t < kBundle; t += 16) __builtin_prefetch(features + 6 * kBundle + t);
-      cells.take(at, features, values, size);
+      cells.take(features, values, size);
       Sharing::share(cells);
       at += size;
     }
