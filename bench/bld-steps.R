@@ -1,5 +1,5 @@
 # One step of "mult" and of "add" on pbmc at rank 10 and two threads, against BNMF_RELEASE. A sweep
-# of "em" is a floor for both: it reads and adds the same lines, with no S and no digamma.
+# of "em" is for scale: it reads and adds the same lines, with no S and no digamma.
 source("bench/builds.R")
 
 invisible(in_turns(quote({
