@@ -1,5 +1,6 @@
 #include "sweep/cpu/engine.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <utility>
