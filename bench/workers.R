@@ -16,6 +16,7 @@ invisible(in_turns(quote({
   }
   set.seed(1)
   sparse <- Matrix::rsparsematrix(20000, 200, 0.005, rand.x = function(n) 1 + stats::rpois(n, 1))
+  caller_seconds <- function(sweeps) sum(system.time(pace(sparse, 2, sweeps))[1:2])
   pace(sparse, 2, 1)
   NULL
 })))
@@ -23,6 +24,8 @@ invisible(in_turns(quote({
 if (wanted("exchange")) {
   costs <- in_turns(quote(pace(sparse, 2, 40) - pace(sparse, 1, 40)))
   for (build in names(costs)) report(paste("an exchange,", build), 1000 * costs[[build]], "ms")
+  busy <- in_turns(quote((caller_seconds(41) - caller_seconds(1)) / 40))
+  for (build in names(busy)) report(paste("the caller's CPU,", build), 1000 * busy[[build]], "ms")
 }
 
 if (wanted("zipf")) {
