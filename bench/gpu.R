@@ -13,16 +13,16 @@ for (rank in c(16, 32, 64)) {
   for (method in if (rank == 32) c("collapsed", "vb", "em") else "collapsed") {
     report_sweep(
       sprintf("zipf, rank %d, %s", rank, method), function() fit_large(rank, method, 1e6),
-      if (rank == 32) list(collapsed = "at most 2.5", em = "at most 1.6")[[method]]
+      if (rank == 32) list(collapsed = "at most 1.7", em = "at most 1.6")[[method]]
     )
   }
 }
 chain <- exactly(1, chains = 1, warmup = 1e6)
-report_sweep("zipf, rank 32, gibbs", target = "at most 12", function() {
+report_sweep("zipf, rank 32, gibbs", target = "at most 4", function() {
   bnmf(large, 32, "gibbs", seed = 1, device = "cuda", control = chain)
 })
 mult <- function(x, rank) function() bld(x, rank, "mult", control = exactly(1e6), device = "cuda")
-report_sweep("zipf, rank 32, mult", mult(large, 32), "at most 9")
+report_sweep("zipf, rank 32, mult", mult(large, 32), "at most 6.5")
 report_sweep("pbmc, rank 10, mult", mult(real_counts("pbmc"), 10), "at most 0.6")
 
 whole <- seconds(function() fit_large(32, "collapsed", 100))

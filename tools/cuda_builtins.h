@@ -34,4 +34,5 @@ __device__ T atomicAdd(T* to, T value);
 __device__ int __any_sync(unsigned mask, int condition);
 __device__ void __syncwarp(unsigned mask = 0xFFFFFFFF);
 __device__ int min(int a, int b);
+__device__ float fmaf(float a, float b, float c);
 __device__ float __int_as_float(int bits);

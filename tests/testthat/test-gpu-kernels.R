@@ -39,6 +39,27 @@ test_backends("every shape has the families, batches and keywords of the CPU", b
   }
 })
 
+test_backends("tokens are drawn as on the CPU, at every width of segment", backends = gpu, {
+  # Counts that take one block of words, many, and binomials.
+  few <- replace(x[, 4:8], c(2, 50, 100, 101), c(5, 23, 61, 200))
+  control <- exactly(1, start_sweeps = 1, chains = 1, warmup = 0, draws = 1, thin = 1)
+  for (rank in c(3, 13, 20, 32, 33, 70, 130)) {
+    fits <- on_both(\(device) one_sweep(few, rank, device, "gibbs", control = control))
+    # Components with as many tokens may come in either order.
+    expect_close(fitted(fits$gpu) / fitted(fits$cpu), matrix(1, 45, 5), 1e-3)
+  }
+})
+
+test_backends("samples that share a warp fit as on the CPU", backends = gpu, {
+  many <- replace(x[3:8, 1:37] + 1, 9, NA)
+  for (rank in c(3, 20, 130)) {
+    for (method in point_methods) {
+      fits <- on_both(\(device) one_sweep(many, rank, device, method, control = exactly(2)))
+      expect_same_fit(fits$gpu, fits$cpu)
+    }
+  }
+})
+
 test_backends("samples are placed as on the CPU", backends = gpu, {
   new <- cbind(replace(x[, 4:9], 7, NA), 0)
   cases <- list(list(), list(method = "vb"), list(method = "em"), list(family = "negbin"))

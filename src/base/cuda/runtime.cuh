@@ -86,14 +86,14 @@ struct Exactly {
   using type = T;
 };
 
-// Runs blocks of kBlock threads.
-template <class... Parameters>
+// Runs blocks of kBlock threads, which thread_number() and warp_number() assume, or of `Threads`.
+template <int Threads = kBlock, class... Parameters>
 void launch(void (*kernel)(Parameters...), dim3 grid,
             typename Exactly<Parameters>::type... values) {
   if (grid.x == 0) return;
   void* pointers[] = {const_cast<void*>(static_cast<const void*>(&values))...};
   check(
-      cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, kBlock, pointers, 0, nullptr));
+      cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, Threads, pointers, 0, nullptr));
 }
 
 __device__ inline std::size_t thread_number() {

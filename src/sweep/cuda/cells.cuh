@@ -4,12 +4,22 @@
 // a strip differ in their batch.
 #pragma once
 
+#include <type_traits>
+
 #include "data/cuda/device_counts.cuh"
 #include "sweep/sharing/cells.h"
 #include "sweep/state.h"
 #include "sweep/weights.h"
 
 namespace bnmf::cuda {
+
+// Hides how a pointer came about. The compiler then keeps it, where it would work it out again at
+// every use.
+template <class T>
+__device__ T* opaque(T* pointer) {
+  asm("" : "+l"(pointer));
+  return pointer;
+}
 
 template <class Sharing, int Group, int Quads, bool Full, Axis A, bool ByBatch>
 class Cells {
@@ -32,15 +42,15 @@ class Cells {
 
   __device__ Cells(const State& state, const Settings& settings, int line, bool tallies)
       : settings_(settings),
-        components_(state.component_float),
+        components_(state.component_float + position(0)),
         tallied_(tallies ? state.batches.tallied + line_offset(state.batches.count, line)
                          : nullptr),
-        shares_(state.shares),
+        shares_(opaque(state.shares + position(0))),
         stride_(Full ? Group * kEntries : state.stride),
         floor_mask_(state.floor_mask),
-        floors_(state.feature_floor),
-        others_(kByFeature ? state.samples.weights : state.features.weights) {
-    load(side_of<A>(state).weights + line_offset(stride_, line), own_);
+        floors_(opaque(state.feature_floor)),
+        others_(opaque((kByFeature ? state.samples : state.features).weights + position(0))) {
+    load(on_line(side_of<A>(state).weights + position(0), line), own_);
     if constexpr (ByBatch) {
 #pragma unroll
       for (int e = 0; e < kEntries; ++e) {
@@ -49,31 +59,35 @@ class Cells {
           sample_floor_[e] = static_cast<float>(larger(state.beta[k], kSmallestPrior));
       }
     } else {
-      const std::size_t batch =
-          line_offset(stride_, kByFeature || !Sharing::kReadsComponent ? 0 : batch_of(state, line));
-      load(state.component_float + batch, component_);
-      load(state.sample_floor + batch, sample_floor_);
+      // The shuffle keeps the choice of batch out of the 64-bit offset. ptxas 13.0 can read such a
+      // choice before its zero has been written.
+      const int batch = kByFeature || !Sharing::kReadsComponent
+                            ? 0
+                            : __shfl_sync(kAllLanes, batch_of(state, line), 0);
+      load(on_line(components_, batch), component_);
+      load(on_line(state.sample_floor + position(0), batch), sample_floor_);
     }
-    feature_floor_ = floors_[kByFeature ? line & floor_mask_ : 0];
+    cell_.feature_floor = __ldg(floors_ + (kByFeature ? line & floor_mask_ : 0));
   }
+
+  // What all cells have in common, for fetch() to complete.
+  __device__ Fetched blank() const { return cell_; }
 
   // `at` is the cell's position in the order by sample. Only a live cell is written.
   __device__ void fetch(Cell cell, int at, bool live, Fetched& to) const {
     if constexpr (S != Shares::kNone) {
-      float* line = shares_ + line_offset(stride_, static_cast<unsigned>(at));
+      float* line = on_line(shares_, at);
       load<false>(line, to.stored);
       to.written = live ? line : nullptr;
     }
     to.count = cell.count;
-    load(others_ + line_offset(stride_, static_cast<unsigned>(cell.other)), to.other);
-    to.feature_floor =
-        !kByFeature && floor_mask_ != 0 ? __ldg(floors_ + cell.other) : feature_floor_;
+    load(on_line(others_, cell.other), to.other);
+    if (!kByFeature && floor_mask_ != 0) to.feature_floor = __ldg(floors_ + cell.other);
   }
 
   __device__ void take(const Fetched& cell) {
     cell_ = cell;
-    feature_floor_ = cell.feature_floor;
-    if constexpr (ByBatch) load(components_ + cell.batch * stride_, component_);
+    if constexpr (ByBatch) load(on_line(components_, cell.batch), component_);
   }
 
   // Adds up the warp's groups, and writes the strip's margin and score.
@@ -85,7 +99,7 @@ class Cells {
       if (!kByFeature) score_ += __shfl_xor_sync(kAllLanes, score_, distance);
     }
     if (lane_number() >= Group) return;
-    store(margin_, margin);
+    store(margin_, margin + position(0));
     if (!kByFeature && lane_number() == 0) *score = score_;
   }
 
@@ -135,6 +149,13 @@ class Cells {
 
   static __device__ int position(int quad) { return 4 * (quad * Group + lane_number() % Group); }
 
+  template <class T>
+  __device__ T* on_line(T* first, unsigned line) const {
+    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(first) +
+                                std::size_t{line} * (4U * stride_));
+  }
+
   template <class Combine, class F, class... Numbers>
   __device__ float combine(Combine both, F f, Numbers... numbers) {
     float total = f(entry(0), numbers...);
@@ -147,12 +168,13 @@ class Cells {
     return total;
   }
 
+  // Here and in load(), `line` points to the lane's first entry.
   __device__ void store(const float (&from)[kEntries], float* line) const {
 #pragma unroll
     for (int q = 0; q < Quads; ++q) {
       if (!Full && position(q) >= stride_) continue;
-      *reinterpret_cast<float4*>(line + position(q)) = {from[4 * q], from[4 * q + 1],
-                                                        from[4 * q + 2], from[4 * q + 3]};
+      reinterpret_cast<float4*>(line)[q * Group] = {from[4 * q], from[4 * q + 1], from[4 * q + 2],
+                                                    from[4 * q + 3]};
     }
   }
 
@@ -162,8 +184,8 @@ class Cells {
 #pragma unroll
     for (int q = 0; q < Quads; ++q) {
       if (!Full && position(q) >= stride_) continue;
-      const auto* from = reinterpret_cast<const float4*>(line + position(q));
-      const float4 quad = ReadOnly ? __ldg(from) : __ldcs(from);
+      const auto* from = reinterpret_cast<const float4*>(line) + q * Group;
+      const float4 quad = ReadOnly ? __ldg(from) : S == Shares::kWritten ? *from : __ldcs(from);
       to[4 * q] = quad.x;
       to[4 * q + 1] = quad.y;
       to[4 * q + 2] = quad.z;
@@ -175,7 +197,7 @@ class Cells {
     return {kByFeature ? own_[e] : cell_.other[e],
             kByFeature ? cell_.other[e] : own_[e],
             component_[e],
-            feature_floor_,
+            cell_.feature_floor,
             ByBatch ? sample_floor_[e] * component_[e] : sample_floor_[e],
             static_cast<float>(position(e / 4) + e % 4),
             cell_.stored[e],
@@ -190,9 +212,6 @@ class Cells {
   int floor_mask_;
   const float* floors_;
   const float* others_;
-  // A copy of the cell's. Reading that one instead takes the collapsed kernel from 80 registers to
-  // 86, which leaves room for fewer warps and makes a sweep a tenth slower.
-  float feature_floor_ = 0;
   Fetched cell_;
   float score_ = 0;
   float own_[kEntries] = {};
@@ -208,13 +227,19 @@ void with_shape(int stride, Use use) {
   using std::integral_constant;
   const integral_constant<int, 2> two;
   const integral_constant<int, kWarp> warp;
+#ifndef __clang_analyzer__  // which would go through the same code for each shape
   if (stride <= 8) return use(integral_constant<int, 1>{}, two);
   if (stride <= 16) return use(two, two);
   if (stride <= 32) return use(integral_constant<int, 4>{}, two);
   if (stride <= 64) return use(integral_constant<int, 8>{}, two);
   if (stride <= 128) return use(integral_constant<int, 16>{}, two);
+#endif
   if (stride <= 256) return use(warp, two);
   return use(warp, integral_constant<int, 8>{});
 }
 
 }  // namespace bnmf::cuda
+
+template <class Sharing, int Group, int Quads, bool Full>
+constexpr bool bnmf::kAlongFeature<
+    bnmf::cuda::Cells<Sharing, Group, Quads, Full, bnmf::Axis::kFeatures, false>> = true;

@@ -100,10 +100,16 @@ class CudaEngine final : public Sequence {
   void over_non_zeros() override {
     with_rule(rule(), [&](auto type) {
       using R = decltype(type);
-      launch(apply_pass<Weigh<typename R::Weights, Axis::kSamples>>, warps(), *all_);
+      using W = Weigh<typename R::Weights, Axis::kSamples>;
+      const bool many = has_many_samples(*all_);
+      launch(many ? apply_pass<W, QuarterLanes> : apply_pass<W>, warps(), *all_);
       feed_.for_each(*all_, [&](const Members& block, bool last) {
-        share<R, Axis::kSamples>(block, true);
-        share<R, Axis::kFeatures>(block, last);
+        share_strips(rule(), Axis::kSamples, block, block.most_strips);
+        launch(
+            many ? gather_lines<R, Axis::kSamples, QuarterLanes> : gather_lines<R, Axis::kSamples>,
+            warps(), block, true);
+        share_strips(rule(), Axis::kFeatures, block, block.most_strips);
+        launch(gather_lines<R, Axis::kFeatures>, warps(), block, last);
       });
     });
   }
@@ -121,12 +127,6 @@ class CudaEngine final : public Sequence {
       }
     });
     return unconverged;
-  }
-
-  template <class R, Axis A>
-  void share(const Members& block, bool last) {
-    share_strips(rule(), A, block, block.most_strips);
-    launch(gather_lines<R, A>, warps(), block, last);
   }
 
   void collect() override { launch(collect_totals, blocks(sum_count(all_->first)), *all_); }

@@ -66,6 +66,10 @@ struct Proportional : SharingTraits<Shares::kNone, true> {
   }
 };
 
+// Whether the cells that follow each other have their feature in common, or else their sample.
+template <class Cells>
+constexpr bool kAlongFeature = false;
+
 // Estimates one token's own share, takes it out of the margins, and shares again. With `Tables`
 // it shares the expected tables in place of the count.
 template <bool Tables>
@@ -80,9 +84,11 @@ struct LeaveOneOut : SharingTraits<Shares::kNone, true> {
     const Real first = cells.sum([](auto e) { return e.feature * e.sample; });
     const Real second = cells.sum(
         [](auto e, auto scale) {
-          const auto scaled = e.feature * scale;  // times the sample's weight, the own share
-          return e.kept = larger(e.feature - scaled * e.sample, e.feature_floor) *
-                          larger(e.sample - scaled * (e.sample * e.component), e.sample_floor);
+          // Their product is the own share. What depends only on `common` is worked out once.
+          const auto common = kAlongFeature<Cells> ? e.feature : e.sample;
+          const auto scaled = (kAlongFeature<Cells> ? e.sample : e.feature) * scale;
+          return e.kept = larger(e.feature - scaled * common, e.feature_floor) *
+                          larger(e.sample - scaled * (common * e.component), e.sample_floor);
         },
         quotient(smaller(count, Real(1.0F)), first));
     if constexpr (Tables) {
