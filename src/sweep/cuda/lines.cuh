@@ -10,7 +10,7 @@ namespace bnmf::cuda {
 template <int Step>
 struct LanesOf {
   using Real = double;
-  using Narrow = Lanes;
+  using Narrow = LanesOf;
   using Word = std::uint32_t;
   static constexpr int kStep = Step;
 
