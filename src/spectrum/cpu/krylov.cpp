@@ -1,5 +1,7 @@
 #include "spectrum/cpu/krylov.h"
 
+#include <algorithm>
+
 #include "base/eigen.h"
 #include "base/memory.h"
 #include "base/pool.h"
