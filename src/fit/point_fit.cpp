@@ -39,7 +39,7 @@ class Starter {
   // The plan's phase, which takes up the momentum of a start by the same rule.
   Phase fitting() const {
     const Phase phase = with_offset(plan_.phase, problem_);
-    return objective_of(phase.rule) == Objective::kNone ? after_start(phase) : phase;
+    return objective_of(phase.rule) == Objective::kNone ? paced(phase) : phase;
   }
 
   std::unique_ptr<Engine> started(Backend& backend, int members, int first_run) const {
@@ -52,7 +52,7 @@ class Starter {
     if (given && plan_.rough_start) give();
     if (!given || plan_.rough_start || members > 1) {
       const Phase warming{Rule::kCollapsed, plan_.warm_up, plan_.phase.tol, plan_.phase.momentum};
-      sweep_stage(*engine, after_start(warming), 0, journal_, watch_);
+      sweep_stage(*engine, paced(warming), 0, journal_, watch_);
     }
     if (given && !plan_.rough_start) give();
     return engine;
@@ -61,10 +61,8 @@ class Starter {
  private:
   bool is_staged() const { return plan_.staged && has_stages(problem_.model); }
 
-  Phase after_start(Phase phase) const {
-    phase.streak = is_staged() ? kStartedStreak : 0;
-    phase.bold = is_staged();
-    return phase;
+  Phase paced(const Phase& phase) const {
+    return is_staged() ? after_start(phase, problem_.model) : phase;
   }
 
   const Problem& problem_;

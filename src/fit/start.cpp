@@ -22,6 +22,7 @@ constexpr int kMergedSweeps = 6;
 constexpr int kPlacingSweeps = 4;
 constexpr int kPlacingStreak = 14;  // for a momentum of 0.8
 constexpr int kGrownSweeps = 8;
+constexpr int kStartedStreak = 10;
 
 // A stage is copied into memory, so those between the first and the whole stop at this size.
 constexpr double kMostStageCells = 1e7;
@@ -92,8 +93,8 @@ Model widened(Model model) {
   std::vector<double>& beta = model.prior.beta;
   const double mean = std::accumulate(beta.begin() + apart, beta.end(), 0.0) / std::max(free, 1);
   // Spare components would each take one batch, and leave the factors nothing to learn.
-  const bool learns_factors = model.batches > 0 && !model.hold_factors;
-  const int extra = free > 0 && !learns_factors ? std::max((free + 1) / 2, kFewestExtra) : 0;
+  const int extra =
+      free > 0 && !model.learns_factors() ? std::max((free + 1) / 2, kFewestExtra) : 0;
   model.rank = std::min(model.rank + extra, kMaxRank);
   beta.resize(apart);
   beta.resize(model.rank, mean);
@@ -126,14 +127,22 @@ void follow_keywords(const Problem& problem, Margins& margins) {
 
 bool has_stages(const Model& model) { return model.rank > 1 && model.rank > model.known; }
 
+// The factors of batches follow the margins a sweep or more behind. With bold steps, or even with
+// the usual momentum, the two can swing about each other and never settle.
+Phase after_start(Phase phase, const Model& model) {
+  phase.streak = kStartedStreak;
+  phase.bold = !model.learns_factors();
+  if (model.learns_factors()) phase.most_momentum = 0.8;
+  return phase;
+}
+
 StagedStart::Stage::Stage(const Problem& whole, std::vector<int> samples,
                           const Partition& partition)
     : subset(whole.data, std::move(samples)), problem({subset.data(), whole.model, partition}) {}
 
 StagedStart::StagedStart(const Problem& problem, const Phase& phase, Watch& watch)
-    : whole_(problem), phase_(phase), watch_(watch) {
+    : whole_(problem), phase_(after_start(phase, problem.model)), watch_(watch) {
   phase_.tol = 0;
-  phase_.bold = true;
   for (const int level : stage_levels(problem)) {
     auto [samples, partition] = choose_level(problem, phase.seed, level);
     stages_.emplace_back(problem, std::move(samples), partition);

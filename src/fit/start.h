@@ -13,8 +13,8 @@
 
 namespace bnmf {
 
-// The phase that follows this start can take up its momentum here.
-constexpr int kStartedStreak = 10;
+// A collapsed phase as it runs after this start, whose momentum it takes up.
+Phase after_start(Phase phase, const Model& model);
 
 // Whether there is anything to gain over a random start.
 bool has_stages(const Model& model);

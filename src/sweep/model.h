@@ -40,6 +40,7 @@ struct Model {
   // The first components, which the model tells apart.
   int set_apart() const { return keywords.empty() ? known : keywords.back().component + 1; }
 
+  bool learns_factors() const { return batches > 0 && !hold_factors; }
   bool is_plain() const { return !negbin && batches == 0; }
 };
 

@@ -7,6 +7,8 @@
 
 namespace bnmf {
 
+constexpr double kMaxMomentum = 0.9;
+
 // A stretch of sweeps by one rule.
 struct Phase {
   Rule rule = Rule::kPlain;
@@ -21,6 +23,7 @@ struct Phase {
   bool learns = false;  // whether the model updates itself after each sweep
   int streak = 0;       // momentum starts as if it had been building up for so many sweeps
   bool bold = false;    // whether momentum is that of bold_margin(); only for the collapsed rules
+  double most_momentum = kMaxMomentum;
 };
 
 struct Step {
@@ -75,8 +78,6 @@ BNMF_INLINE Settings settings_of(const Schedule& schedule) {
   return settings;
 }
 
-constexpr double kMaxMomentum = 0.9;
-
 // Whether the coming sweep reads bold_margin(). That is stable by less than plain momentum is, so a
 // fit that has not ended after many sweeps goes on without it.
 BNMF_INLINE bool is_bold(const Schedule& s) {
@@ -113,7 +114,7 @@ BNMF_INLINE void judge(Schedule& s, double objective, double moved) {
     ++s.streak;
   }
   const bool extrapolates = phase.momentum && s.streak > 3 && !close;
-  s.momentum = extrapolates ? smaller(kMaxMomentum, 1 - 3.0 / s.streak) : 0;
+  s.momentum = extrapolates ? smaller(phase.most_momentum, 1 - 3.0 / s.streak) : 0;
   s.recent[s.sweeps % kRecentSteps] = {moved, s.objective, discarded};
   s.done = ++s.sweeps == phase.max_sweeps || s.converged;
 }
