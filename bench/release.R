@@ -68,7 +68,27 @@ reach <- function(name, goal) {
   timed <- function(seed) in_turns(bquote(seconds(function() fit(needed[.(seed)], .(seed)), 1)))
   least <- rowMeans(sapply(1:3, \(seed) apply(replicate(5, unlist(timed(seed))), 1, min)))
   report(paste(name, "to the score of topicmodels"), least[["ours"]], "s")
-  report("  faster than the release", least[["release"]] / least[["ours"]], "times")
+  report("  faster than the release", least[["release"]] / least[["ours"]], "times", 2)
+}
+
+# Whole default fits, as means over five seeds.
+whole <- function(name) {
+  in_turns(bquote(length(split <- yardstick$thin(real_counts(.(name))))))
+  found <- sapply(1:5, function(seed) {
+    unlist(in_turns(bquote({
+      run <- function() {
+        fit <<- bnmf(split$train, .(ranks[[name]]), seed = .(seed), device = "cpu", threads = 1)
+      }
+      c(time = seconds(run, 1), sweeps = nrow(fit$trace), score = log_score(fit, split$test))
+    })))
+  })
+  mean <- rowMeans(found)
+  for (build in names(builds)) {
+    own <- function(what) mean[[paste(build, what, sep = ".")]]
+    label <- sprintf("%s, %s: %.2f s, %.0f sweeps", name, build, own("time"), own("sweeps"))
+    report(label, own("score"), "nats")
+  }
+  report("  faster than the release", mean[["release.time"]] / mean[["ours.time"]], "times", 2)
 }
 
 no_rank <- function() {
@@ -83,5 +103,6 @@ if (wanted("results")) results()
 if (wanted("speed") && device == "cpu") for (name in names(ranks)) speed(name, ranks[[name]], 40)
 if (wanted("speed") && device != "cpu") speed("zipf", 32, 100)
 if (wanted("reach")) invisible(Map(reach, c("pbmc", "news"), c(-6.7128, -7.123)))
+if (wanted("whole")) for (name in names(ranks)) whole(name)
 if (wanted("rank")) no_rank()
 stop_builds()

@@ -6,20 +6,23 @@ large <- zipf()
 small <- large[, seq_len(ncol(large) / 10)]
 
 # In a child, whose peak no earlier fit has raised. The input counts towards the memory.
-cost <- function(x, rank) {
-  fit <- function() bnmf(x, rank, seed = 1, device = "cpu", threads = 1, control = exactly(10))
+cost <- function(x, rank, start = "random") {
+  fit <- function() {
+    bnmf(x, rank, start = start, seed = 1, device = "cpu", threads = 1, control = exactly(10))
+  }
   measure <- function() c(memory = peak_bytes(fit) + object.size(x), time = seconds(fit))
   parallel::mccollect(parallel::mcparallel(measure()))[[1]]
 }
 
-compare <- function(what, ratios) {
+compare <- function(what, ratios, target = "at most 12") {
   for (measure in names(ratios)) {
-    report(paste0(what, ": ", measure), ratios[[measure]], "times", "at most 12")
+    report(paste0(what, ": ", measure), ratios[[measure]], "times", target)
   }
 }
 
 invisible(bnmf(austen$counts, 2, seed = 1, device = "cpu"))
 base <- cost(small, 32)
 compare("100,000 samples against 10,000, rank 32", cost(large, 32) / base)
-compare("rank 320 against 32, 10,000 samples", cost(small, 320) / base)
+compare("rank 320 against 32, 10,000 samples", cost(small, 320) / base, "at most 11")
+compare("  from the default start", cost(small, 320, NULL) / cost(small, 32, NULL), NULL)
 compare("rank 100 against 10, 10,000 samples", cost(small, 100) / cost(small, 10))
