@@ -5,8 +5,9 @@ large <- zipf()
 fit_large <- function(rank, method, sweeps) {
   bnmf(large, rank, method, start = "random", seed = 1, device = "cuda", control = exactly(sweeps))
 }
+# The first 300 sweeps are left out, since a chain's include those of the fit that it starts from.
 report_sweep <- function(what, run, target = NULL) {
-  report(paste0(what, ": a sweep"), 1e3 * reported_sweep_seconds(run, 1), "ms", target)
+  report(paste0(what, ": a sweep"), 1e3 * reported_sweep_seconds(run, 1, 300), "ms", target)
 }
 
 for (rank in c(16, 32, 64)) {

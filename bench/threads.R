@@ -11,12 +11,12 @@ side_by_side <- function(x) {
 
 for (name in names(ranks)) {
   in_turns(bquote(dim(x <- real_counts(.(name)))))
-  time <- function(threads, times) {
+  time <- function(threads) {
     run <- bquote(\() bnmf(x, 20, seed = 1, device = "cpu", threads = .(threads)))
-    unlist(in_turns(bquote(seconds(.(run), .(times)))))
+    unlist(in_turns(bquote(seconds(.(run)))))
   }
-  all <- time(cores, 3)
-  one <- time(1, 1)
+  all <- time(cores)
+  one <- time(1)
   for (build in names(builds)) {
     label <- sprintf("%s, %s: %.2f s on %d threads; against one", name, build, all[build], cores)
     report(label, one[[build]] / all[[build]], "times", if (build == "ours") "9 on 16")

@@ -31,11 +31,14 @@ if (wanted("exchange")) {
 if (wanted("zipf")) {
   folder <- dirname(write_shards(zipf(), tempfile())$blocks$path[1])
   call <- function(workers) bquote(pace(count_shards(.(folder)), .(workers), .(8 * workers)))
-  one <- in_turns(call(1))
-  two <- parallel::clusterCall(builds$ours, eval, call(2), .GlobalEnv)[[1]]
-  report("a sweep of zipf on one worker", one$ours, "s")
-  report("  against the release", one$ours / one$release, "of the time", "at most 1")
-  report("two workers against one", one$ours / two, "times", 1.8)
+  times <- replicate(3, c(
+    unlist(in_turns(call(1))),
+    two = parallel::clusterCall(builds$ours, eval, call(2), .GlobalEnv)[[1]]
+  ))
+  pace <- apply(times, 1, stats::median)
+  report("a sweep of zipf on one worker", pace[["ours"]], "s")
+  report("  against the release", pace[["ours"]] / pace[["release"]], "of the time", "at most 1")
+  report("two workers against one", pace[["ours"]] / pace[["two"]], "times", 1.8)
 }
 invisible(in_turns(quote(parallel::stopCluster(cluster))))
 stop_builds()

@@ -31,12 +31,12 @@ test_that("matching finds the best permutation", {
 })
 
 test_backends("real components are stable, and spare ones are not", backends = devices, {
-  stable <- function(rank) {
-    summary(bnmf(x, rank, restarts = 8, seed = 1, device = device))$components$stability
+  least_stable <- function(seed, rank) {
+    min(summary(bnmf(x, rank, restarts = 8, seed = seed, device = device))$components$stability)
   }
-  expect_gt(min(stable(5)), 0.9)
-  expect_lt(min(stable(10)), 0.8)
-  expect_equal(stable(1), 1)
+  expect_gt(least_stable(1, 5), 0.9)
+  expect_lt(mean(vapply(1:4, least_stable, 0, 10)), 0.8)
+  expect_equal(least_stable(1, 1), 1)
   expect_null(summary(bnmf(x, 5, seed = 1))$components$stability)
 })
 

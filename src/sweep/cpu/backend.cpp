@@ -20,7 +20,7 @@ class CpuBackend final : public Backend {
     const double spilled =
         std::min(problem.data.non_zeros() / 256, 1.0 * threads * counts.features);
     const double bytes = state_bytes(problem, stride, needs) + 8 * spilled * stride +
-                         (4.0 * stride + 8) * threads * counts.features;
+                         (4.0 * stride * (threads - 1) + 12.0 * threads) * counts.features;
     require_host_memory(bytes + result_bytes(problem) +
                         (problem.data.source != nullptr ? 24.0 * counts.non_zeros : 0));
 

@@ -38,8 +38,9 @@ class CpuEngine final : public Sequence {
         scatters_(threads),
         tallied_(own_tallies(*state_, threads)),
         sums_(threads, Aligned<double>(sum_count(*state_) + 8)) {
-    pool_.on_each_thread(
-        [&](int thread) { scatters_[thread] = Scatter(data_.counts.features, stride); });
+    pool_.on_each_thread([&](int thread) {
+      scatters_[thread] = Scatter(data_.counts.features, stride, thread > 0);
+    });
   }
 
   int members() const override { return 1; }
@@ -82,6 +83,13 @@ class CpuEngine final : public Sequence {
   }
 
   void over_non_zeros() override {
+    // The first thread adds straight into the new margins.
+    float* next = margin_line(state_->features, state_->stride, 1 - schedule_.current, 0);
+    in_pieces(state_->features.lines, [&](Range features, double* /*sums*/) {
+      std::fill(next + line_offset(state_->stride, features.begin),
+                next + line_offset(state_->stride, features.end), 0.0F);
+    });
+    scatters_[0].borrow(next);
     for (std::size_t b = 0; b < blocks_.size(); ++b) {
       const bool last = b + 1 == blocks_.size();
       const Counts counts =
@@ -103,10 +111,11 @@ class CpuEngine final : public Sequence {
     }
     in_pieces(state_->features.lines, [&](Range features, double* sums) {
       if (tallies_batches(*state_, schedule_)) gather_tallies(features);
-      std::vector<Scattered> parts(pool_.size());
-      for (int thread = 0; thread < pool_.size(); ++thread)
-        parts[thread] = scatters_[thread].part(features);
-      kernels_.gather_features(*state_, schedule_, features, parts.data(), pool_.size(), sums);
+      const int others = pool_.size() - 1;
+      std::vector<Scattered> parts(others);
+      for (int other = 0; other < others; ++other)
+        parts[other] = scatters_[other + 1].part(features);
+      kernels_.gather_features(*state_, schedule_, features, parts.data(), others, sums);
     });
   }
 

@@ -36,8 +36,8 @@ struct Kernels {
   void (*sweep_samples)(const State&, const Schedule&, const Counts&, Range samples, Range tile,
                         Sink, double* sums);
 
-  // Moves the sum of all threads' shares into the features' new margins, and finishes them.
-  void (*gather_features)(const State&, const Schedule&, Range, const Scattered*, int threads,
+  // Moves the other threads' shares into the features' new margins, and finishes those.
+  void (*gather_features)(const State&, const Schedule&, Range, const Scattered*, int others,
                           double* sums);
 };
 

@@ -104,16 +104,10 @@ inline void take_lines(Scattered from, int stride, float* to) {
 }
 
 inline void gather_features(const State& state, const Schedule& schedule, Range features,
-                            const Scattered* scatters, int threads, double* sums) {
+                            const Scattered* scatters, int others, double* sums) {
   [[maybe_unused]] const FlushDenormals flush;
   float* next = margin_line(state.features, state.stride, 1 - schedule.current, 0);
-  float* first = scatters[0].lines;
-  const std::size_t end = line_offset(state.stride, features.end);
-  for (std::size_t at = line_offset(state.stride, features.begin); at < end; at += kWidth) {
-    Floats::load(first + at).store(next + at);
-    Floats(0.0F).store(first + at);
-  }
-  for (int thread = 1; thread < threads; ++thread) take_lines(scatters[thread], state.stride, next);
+  for (int other = 0; other < others; ++other) take_lines(scatters[other], state.stride, next);
   with_rule(schedule.phase.rule, [&](auto type) {
     for (int i = features.begin; i < features.end; ++i)
       finish_feature<Lanes, typename decltype(type)::Weights>(state, schedule, i, sums);

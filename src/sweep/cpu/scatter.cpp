@@ -14,11 +14,11 @@ constexpr double kPieceOperations = 2e7;  // also the pace at which Ctrl-C is no
 
 }  // namespace
 
-Scatter::Scatter(int features, int stride)
+Scatter::Scatter(int features, int stride, bool own_lines)
     : stride_(stride),
       shares_(features),
       slots_(features, -1),
-      lines_(line_offset(stride, features)) {}
+      lines_(own_lines ? line_offset(stride, features) : 0) {}
 
 void Scatter::plan(const Counts& counts, Range samples) {
   std::vector<Piece>& pieces = plans_.emplace_back();
@@ -53,7 +53,7 @@ void Scatter::plan(const Counts& counts, Range samples) {
 void Scatter::spill(const Piece& piece, Range features) {
   for (const int slot : piece.full) {
     if (frequent_[slot] < features.begin || frequent_[slot] >= features.end) continue;
-    float* line = &lines_[line_offset(stride_, frequent_[slot])];
+    float* line = data() + line_offset(stride_, frequent_[slot]);
     double* spilled = &spilled_[line_offset(stride_, slot)];
     for (int k = 0; k < stride_; ++k) spilled[k] += std::exchange(line[k], 0.0F);
   }
@@ -61,7 +61,7 @@ void Scatter::spill(const Piece& piece, Range features) {
 
 void Scatter::merge() {
   for (std::size_t slot = 0; slot < frequent_.size(); ++slot) {
-    float* line = &lines_[line_offset(stride_, frequent_[slot])];
+    float* line = data() + line_offset(stride_, frequent_[slot]);
     double* spilled = &spilled_[line_offset(stride_, slot)];
     for (int k = 0; k < stride_; ++k) {
       line[k] = static_cast<float>(line[k] + std::exchange(spilled[k], 0.0));

@@ -9,7 +9,7 @@
 
 namespace bnmf::cpu {
 
-// One thread's samples, and its own copy of the features' margins.
+// One thread's samples, and the lines of the features into which it adds their shares.
 //
 // A float that sums millions of shares loses the small ones. So the samples are cut into pieces,
 // and after each piece the lines that have taken a few hundred shares are emptied into doubles.
@@ -17,9 +17,12 @@ namespace bnmf::cpu {
 class Scatter {
  public:
   Scatter() = default;
-  Scatter(int features, int stride);
+  Scatter(int features, int stride, bool own_lines);
 
-  float* data() { return lines_.data(); }
+  // Without lines of its own it needs these, all zero, before each sweep.
+  void borrow(float* lines) { borrowed_ = lines; }
+
+  float* data() { return lines_.empty() ? borrowed_ : lines_.data(); }
 
   // Calls sweep(counts, samples, features) for each tile and piece of its part of a block. Blocks
   // must come in order.
@@ -57,6 +60,7 @@ class Scatter {
   std::vector<int> frequent_;  // the features that ever spill
   std::vector<int> features_;  // all that its samples have, in order
   Aligned<float> lines_;
+  float* borrowed_ = nullptr;
   Aligned<double> spilled_;
   TileCopy tile_;
 };
