@@ -55,6 +55,15 @@ test_backends("bold steps settle, on a fixed point of plain ones", backends = de
   }
 })
 
+test_backends("spare components settle beside the factors of batches", backends = devices, {
+  truth <- planted_real(60, 300, 3, phi = 1, batches = 2)
+  control <- bnmf_control(max_sweeps = 400)
+  for (seed in 1:3) {
+    fit <- bnmf(truth$x, 10, batch = truth$batch, seed = seed, device = device, control = control)
+    expect_true(fit$converged)
+  }
+})
+
 test_that("sorted samples and a rare type are found", {
   withr::local_seed(1)
   w <- dirichlet_columns(100, 4, 0.3)
