@@ -2,13 +2,6 @@
 source("bench/builds.R")
 cores <- machine$cores[1]
 
-# Copies of a one-thread fit share nothing, so their gain is the most that this machine can give.
-side_by_side <- function(x) {
-  fit <- \(seed) bnmf(x, 20, seed = 1, device = "cpu", threads = 1, control = exactly(20))$log_lik
-  copies <- \(count) seconds(\() parallel::mclapply(seq_len(count), fit, mc.cores = count), 1)
-  cores * seconds(\() fit(1), 1) / copies(cores)
-}
-
 for (name in names(ranks)) {
   in_turns(bquote(dim(x <- real_counts(.(name)))))
   time <- function(threads) {
@@ -21,6 +14,5 @@ for (name in names(ranks)) {
     label <- sprintf("%s, %s: %.2f s on %d threads; against one", name, build, all[build], cores)
     report(label, one[[build]] / all[[build]], "times", if (build == "ours") "9 on 16")
   }
-  report("  as many one-thread fits side by side", side_by_side(real_counts(name)), "times")
 }
 stop_builds()
