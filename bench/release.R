@@ -4,6 +4,8 @@ source("bench/builds.R")
 device <- Sys.getenv("DEVICE", "cpu")
 invisible(in_turns(bquote(device <- .(device))))
 
+# Rounding can flip a draw of "gibbs", or a whole token of an allocation. The rest differ by about
+# 1e-6.
 results <- function() {
   calls <- expression(
     collapsed = fit(), vb = fit("vb"), em = fit("em"), gibbs = fit("gibbs"),
@@ -27,7 +29,7 @@ results <- function() {
   }))
   for (name in names(calls)) {
     found <- in_turns(bquote(suppressWarnings(unname(.(calls[[name]])))))
-    report(paste("largest difference:", name), max(abs(found$ours - found$release)), "", "1e-6")
+    report(paste("largest difference:", name), max(abs(found$ours - found$release)))
   }
 }
 

@@ -22,7 +22,12 @@ compare <- function(what, ratios, target = "at most 12") {
 
 invisible(bnmf(austen$counts, 2, seed = 1, device = "cpu"))
 base <- cost(small, 32)
-compare("100,000 samples against 10,000, rank 32", cost(large, 32) / base)
-compare("rank 320 against 32, 10,000 samples", cost(small, 320) / base, "at most 11")
-compare("  from the default start", cost(small, 320, NULL) / cost(small, 32, NULL), NULL)
-compare("rank 100 against 10, 10,000 samples", cost(small, 100) / cost(small, 10))
+if (wanted("samples")) compare("100,000 samples against 10,000, rank 32", cost(large, 32) / base)
+if (wanted("rank")) {
+  compare("rank 320 against 32, 10,000 samples", cost(small, 320) / base, "at most 11")
+  compare("rank 100 against 10, 10,000 samples", cost(small, 100) / cost(small, 10))
+}
+if (wanted("start")) {
+  ratios <- cost(small, 320, NULL) / cost(small, 32, NULL)
+  compare("rank 320 against 32, from the default start", ratios, NULL)
+}
