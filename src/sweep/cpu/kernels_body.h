@@ -90,10 +90,10 @@ inline void sweep_samples(const State& state, const Schedule& schedule, const Co
 
 // Other cores hold most of these lines, so they are asked for well ahead.
 inline void take_lines(Scattered from, int stride, float* to) {
-  constexpr int kAhead = 12;
+  constexpr std::ptrdiff_t kAhead = 12;
   for (const int* feature = from.begin; feature != from.end; ++feature) {
     const float* later =
-        from.lines + line_offset(stride, feature[std::min<int>(kAhead, from.end - feature - 1)]);
+        from.lines + line_offset(stride, feature[std::min(kAhead, from.end - feature - 1)]);
     const std::size_t at = line_offset(stride, *feature);
     for (int k = 0; k < stride; k += kWidth) {
       __builtin_prefetch(later + k, 1);
