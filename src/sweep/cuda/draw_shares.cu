@@ -8,10 +8,9 @@
 namespace bnmf::cuda {
 namespace {
 
-__device__ __attribute__((noinline)) void draw_large(Stream stream, float count, int rank,
-                                                     const float* feature, const float* sample,
-                                                     double* feature_margin,
-                                                     double* sample_margin) {
+inline __device__ __noinline__ void draw_large(Stream stream, float count, int rank,
+                                               const float* feature, const float* sample,
+                                               double* feature_margin, double* sample_margin) {
   share_by_binomials(
       stream, count, rank, [&](int k) { return feature[k] * sample[k]; },
       [&](int k, double tokens) {
@@ -21,7 +20,7 @@ __device__ __attribute__((noinline)) void draw_large(Stream stream, float count,
 }
 
 // The sum of `value` over this lane and those before it.
-__device__ int sum_through_lane(int value) {
+inline __device__ int sum_through_lane(int value) {
 #pragma unroll
   for (int distance = 1; distance < kWarp; distance *= 2) {
     const int before = __shfl_sync(kAllLanes, value, lane_number() - distance);
@@ -31,7 +30,7 @@ __device__ int sum_through_lane(int value) {
 }
 
 // The first lane whose `end` lies beyond `item`, or else the last.
-__device__ int lane_beyond(int item, int end) {
+inline __device__ int lane_beyond(int item, int end) {
   int lane = 0;
 #pragma unroll
   for (int step = kWarp / 2; step > 0; step /= 2) {
