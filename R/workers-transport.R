@@ -23,7 +23,9 @@ ask_workers <- function(cluster, name, arguments) {
   version <- getNamespaceVersion("bnmf")
   tryCatch(
     if (has_sockets(cluster)) {
-      ask_sockets(cluster, lapply(arguments, list, name, version))
+      ask_nodes(cluster, lapply(arguments, list, name, version), socket_wire)
+    } else if (inherits(cluster, "MPIcluster")) {
+      suspendInterrupts(ask_nodes(cluster, lapply(arguments, list, name, version), mpi_wire))
     } else {
       suspendInterrupts(parallel::clusterApply(cluster, arguments, worker_entry, name, version))
     },
@@ -37,16 +39,29 @@ ask_workers <- function(cluster, name, arguments) {
   )
 }
 
-# As clusterApply(), which writes a message in many parts. R lets an interrupt in before each part,
-# whatever is suspended, and a worker then waits for the rest for ever. So each goes in one write.
+# The message that clusterApply() would send.
 call_bytes <- function(node, fun, arguments) {
   call <- list(fun = fun, args = arguments, return = TRUE, tag = NULL)
   serialize(list(type = "EXEC", data = call, tag = NULL), NULL, xdr = !inherits(node, "SOCK0node"))
 }
 
-send_call <- function(node, fun, arguments) writeBin(call_bytes(node, fun, arguments), node$con)
+# clusterApply() writes a message in many parts. R lets an interrupt in before each part, whatever
+# is suspended, and a worker then waits for the rest for ever. So each goes in one write.
+socket_wire <- list(
+  send = function(node, bytes) writeBin(bytes, node$con),
+  receive = function(node) unserialize(node$con)
+)
 
-ask_sockets <- function(cluster, arguments) {
+# Under clusterApply(), Rmpi collects all garbage after the message to each worker, which can take
+# longer than the sweep. Its type 4 is raw bytes.
+mpi_wire <- list(
+  send = function(node, bytes) Rmpi::mpi.send(bytes, 4, node$rank, node$SENDTAG, node$comm),
+  receive = function(node) Rmpi::mpi.recv.Robj(node$rank, node$RECVTAG, node$comm)
+)
+
+send_call <- function(node, fun, arguments) socket_wire$send(node, call_bytes(node, fun, arguments))
+
+ask_nodes <- function(cluster, arguments, wire) {
   last <- NULL
   for (worker in seq_along(cluster)) {
     node <- cluster[[worker]]
@@ -54,9 +69,9 @@ ask_sockets <- function(cluster, arguments) {
     asked <- list(class(node), arguments[[worker]])
     if (!identical(asked, last, num.eq = FALSE)) bytes <- call_bytes(node, worker_entry, asked[[2]])
     last <- asked
-    writeBin(bytes, node$con)
+    wire$send(node, bytes)
   }
-  lapply(cluster, function(node) unserialize(node$con)$value)
+  lapply(cluster, function(node) wire$receive(node)$value)
 }
 
 # The port on which the caller met each worker.

@@ -116,11 +116,14 @@ test_that("an MPI cluster works", {
   needs <- c(system.file(package = "Rmpi"), system.file(package = "snow"), Sys.which("mpiexec"))
   skip_if(!all(nzchar(needs)), "needs MPI")
   paths <- c(withr::local_tempfile(fileext = ".R"), withr::local_tempfile())
+  # Few sweeps, since Rmpi has a worker collect its garbage after every reply.
+  fit <- bquote(bnmf::bnmf(
+    bnmf::count_shards(.(dirname(shards$blocks$path[1]))), 5,
+    start = "random", seed = 1, cluster = cluster, control = bnmf::bnmf_control(8, 0)
+  ))
   script <- bquote({
     cluster <- parallel::makeCluster(2, type = "MPI")
-    control <- bnmf::bnmf_control(20, 0)
-    shards <- bnmf::count_shards(.(dirname(shards$blocks$path[1])))
-    saveRDS(bnmf::bnmf(shards, 5, seed = 1, cluster = cluster, control = control), .(paths[2]))
+    saveRDS(.(fit), .(paths[2]))
     # stopCluster() hangs under Open MPI 4.
     Rmpi::mpi.abort(0)
   })
@@ -133,5 +136,5 @@ test_that("an MPI cluster works", {
   )
   rscript <- file.path(R.home("bin"), "Rscript")
   system2("mpiexec", c("-n", 1, rscript, paths[1]), stdout = FALSE, stderr = FALSE, timeout = 120)
-  expect_same_fit(readRDS(paths[2]), short_fit(x, "collapsed"))
+  expect_same_fit(readRDS(paths[2]), quietly(eval(fit, list(cluster = NULL))))
 })
