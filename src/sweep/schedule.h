@@ -94,10 +94,15 @@ BNMF_INLINE double tolerance(const Schedule& s) {
   return s.phase.tol * (building ? 1 - kMaxMomentum : 1);
 }
 
+// How far rounding may move an objective. In deep samples it is a small difference between a sum of
+// floats and the offset, and has the error of that sum.
+BNMF_INLINE double rounding_of(double objective, const Phase& phase) {
+  return 1e-6 * (magnitude(objective) + 1) + 1e-7 * magnitude(phase.offset);
+}
+
 // Keeps or discards the sweep that has just ended, and plans the next.
 BNMF_INLINE void judge(Schedule& s, double objective, double moved) {
   const Phase& phase = s.phase;
-  constexpr double kRounding = 1e-6;
   const bool fell = s.sweeps > 0 && objective < s.objective;
   const bool discarded = fell && s.momentum > 0;
   // A bold step is twice as long at the same distance from the optimum. One without momentum, which
@@ -107,7 +112,7 @@ BNMF_INLINE void judge(Schedule& s, double objective, double moved) {
     s.streak = 0;
   } else {
     // Without momentum only rounding can lower the objective; anything larger is left to be seen.
-    const bool rounding = fell && s.objective - objective < kRounding * (magnitude(objective) + 1);
+    const bool rounding = fell && s.objective - objective < rounding_of(objective, phase);
     if (!rounding) s.objective = objective;
     if (!phase.dry) s.current = 1 - s.current;
     s.converged = moved < tolerance(s);

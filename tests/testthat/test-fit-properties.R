@@ -15,7 +15,8 @@ test_backends("the margins sum to the tokens, also at 1e9 tokens", {
 })
 
 test_backends("the objectives of vb and em never fall", {
-  for (seed in 1:4) {
+  # In the deepest samples, rounding is far above a millionth of the objective.
+  for (seed in 1:6) {
     x <- planted(rank = 4, size = 10^seed, seed = seed)$x
     for (method in c("vb", "em")) {
       fit <- bnmf(x, seed + 1, method, seed = seed, device = device, control = exactly(300))
