@@ -8,9 +8,11 @@
 namespace bnmf::cuda {
 namespace {
 
-inline __device__ __noinline__ void draw_large(Stream stream, float count, int rank,
-                                               const float* feature, const float* sample,
-                                               double* feature_margin, double* sample_margin) {
+inline __device__ __attribute__((noinline)) void draw_large(Stream stream, float count, int rank,
+                                                            const float* feature,
+                                                            const float* sample,
+                                                            double* feature_margin,
+                                                            double* sample_margin) {
   share_by_binomials(
       stream, count, rank, [&](int k) { return feature[k] * sample[k]; },
       [&](int k, double tokens) {
