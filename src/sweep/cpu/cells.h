@@ -3,6 +3,8 @@
 // serves many.
 #pragma once
 
+#include <algorithm>
+
 #include "base/cpu/lanes.h"
 #include "data/counts.h"
 #include "sweep/cpu/cell_values.h"
@@ -62,11 +64,9 @@ class Cells {
         scatter_(sink.scatter) {
     const float* weights = state.samples.weights + line_offset(stride(), sample);
     for (int c = 0; c < chunks(); ++c) {
-      sample_[c] = Floats::load(weights + c * kWidth);
-      component_[c] =
-          Floats::load(state.component_float + line_offset(stride(), batch_) + c * kWidth);
-      sample_floor_[c] =
-          Floats::load(state.sample_floor + line_offset(stride(), batch_) + c * kWidth);
+      const std::size_t at = line_offset(stride(), batch_) + c * kWidth;
+      sample_[c] = {Floats::load(weights + c * kWidth), Floats::load(state.component_float + at),
+                    Floats::load(state.sample_floor + at)};
       margin_[c] = 0.0F;
     }
   }
@@ -147,6 +147,13 @@ class Cells {
   }
 
  private:
+  // One vector of what all the cells have in common.
+  struct SampleChunk {
+    Floats weight;
+    Floats component;
+    Floats floor;
+  };
+
   using One = std::integral_constant<int, 1>;
   static constexpr int kCapacity = Chunks > 0 ? Chunks : kMaxRank / kWidth;
 
@@ -171,13 +178,13 @@ class Cells {
     return line_offset(stride(), static_cast<unsigned>(features_[t]));
   }
 
-  BNMF_INLINE Entry<Floats> entry(int t, int c) {
+  BNMF_INLINE Entry<Floats> entry(int t, int c, const SampleChunk& sample) {
     const float* weights = weights_ + offset(t);
     return {Floats::load(weights + c * kWidth),
-            sample_[c],
-            component_[c],
+            sample.weight,
+            sample.component,
             feature_floor_[features_[t] & floor_mask_],
-            sample_floor_[c],
+            sample.floor,
             lane_numbers<float>() + static_cast<float>(c * kWidth),
             0.0F,
             kept_[t * chunks() + c]};
@@ -216,17 +223,18 @@ class Cells {
     const auto visit = [&](int t, auto together, Floats* to) {
       constexpr int kCells = decltype(together)::value;
       Floats total[kCells];
-      const auto chunk = [&](int u, int c) {
-        prefetch<2>(ahead + offset(t + u + size_), c);
-        return f(entry(t + u, c), numbers[t + u]...);
-      };
-      BNMF_UNROLL
-      for (int u = 0; u < kCells; ++u) total[u] = chunk(u, 0);
-#pragma GCC unroll 4
-      for (int c = 1; c < n; ++c) {
+      const auto chunk = [&](int c, bool first) {
+        const SampleChunk sample = sample_[c];  // a copy, which no store to `kept_` can change
         BNMF_UNROLL
-        for (int u = 0; u < kCells; ++u) total[u] = Combine::of(total[u], chunk(u, c));
-      }
+        for (int u = 0; u < kCells; ++u) {
+          prefetch<2>(ahead + offset(t + u + size_), c);
+          const Floats term = f(entry(t + u, c, sample), numbers[t + u]...);
+          total[u] = first ? term : Combine::of(total[u], term);
+        }
+      };
+      chunk(0, true);
+#pragma GCC unroll 4
+      for (int c = 1; c < n; ++c) chunk(c, false);
       BNMF_UNROLL
       for (int u = 0; u < kCells; ++u) to[u] = total[u];
     };
@@ -241,7 +249,9 @@ class Cells {
         });
       } else {
         Floats totals[kWidth];
-        walk(0, kWidth, [&](int t, auto together) { visit(first + t, together, totals + t); });
+        const int used = std::min(kWidth, round_up(size_ - first, 4));
+        walk(0, used, [&](int t, auto together) { visit(first + t, together, totals + t); });
+        for (int t = used; t < kWidth; ++t) totals[t] = 1.0F;
         result.group[g] = combine_each<Combine>([&](int t) { return totals[t]; });
       }
     }
@@ -268,11 +278,12 @@ class Cells {
 #pragma GCC unroll 4
       for (int c = 0; c < n; ++c) {
         Floats total = margin[c];
+        const SampleChunk sample = sample_[c];
         BNMF_UNROLL
         for (int u = 0; u < kCells; ++u) {
           if (early) prefetch<2>(ahead + next[u], c);
           if (Chunks > 0) prefetch<1>(weights_ + next[u], c);
-          const Floats share = f(entry(t + u, c), numbers[t + u]...);
+          const Floats share = f(entry(t + u, c, sample), numbers[t + u]...);
           total = total + share;
           if constexpr (Scatter) {
             auto* to = reinterpret_cast<Floats*>(scatter_ + lines[u]);
@@ -301,9 +312,7 @@ class Cells {
   CellValues counts_;
   CellValues scales_;
   Floats score_ = 0.0F;
-  Floats sample_[kCapacity];
-  Floats component_[kCapacity];
-  Floats sample_floor_[kCapacity];
+  SampleChunk sample_[kCapacity];
   Floats margin_[kCapacity];
   Floats kept_[kBundle * kCapacity];
 };
