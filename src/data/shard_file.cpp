@@ -114,6 +114,8 @@ void read_shard(const ShardEntry& entry, OwnedCounts& into) {
   std::ifstream file;
   const Header header = open_shard(entry, file);
   const std::size_t cells = header.non_zeros;
+  // A vector that grows copies what it had, and takes room for twice as much.
+  if (cells > into.value.capacity()) into = {};
   into.start.resize(header.samples + std::size_t{1});
   into.feature.resize(cells);
   into.value.resize(cells);
