@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/watch.h"
 #include "data/counts.h"
 #include "data/source.h"
 
@@ -49,10 +50,12 @@ struct Data {
 
   // Calls use(counts, block) for each block in turn.
   template <class Use>
-  void for_each_block(Use use) const {
+  void for_each_block(Watch& watch, Use use) const {
     const std::vector<SampleBlock> all = blocks();
-    for (std::size_t b = 0; b < all.size(); ++b)
+    for (std::size_t b = 0; b < all.size(); ++b) {
       use(source != nullptr ? source->read(b, b + 1, false) : counts, all[b]);
+      watch.check();
+    }
   }
 };
 

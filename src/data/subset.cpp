@@ -60,11 +60,11 @@ OwnedCounts transposed_pattern(const Counts& counts) {
 
 }  // namespace
 
-Subset::Subset(const Data& data, std::vector<int> samples, const Omits& omits)
+Subset::Subset(const Data& data, std::vector<int> samples, Watch& watch, const Omits& omits)
     : features_(data.counts.features), samples_(std::move(samples)) {
   const int* begin = samples_.data();
   const int* end = begin + samples_.size();
-  data.for_each_block([&](const Counts& counts, const SampleBlock& block) {
+  data.for_each_block(watch, [&](const Counts& counts, const SampleBlock& block) {
     append(counts_, counts, block.first_sample, std::lower_bound(begin, end, block.first_sample),
            std::lower_bound(begin, end, block.first_sample + block.samples), omits);
   });

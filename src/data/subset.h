@@ -14,7 +14,7 @@ class Subset {
   using Omits = std::function<bool(int place, int feature)>;
 
   // The `samples` must not descend. Without any, it holds one empty sample.
-  Subset(const Data& data, std::vector<int> samples, const Omits& omits = nullptr);
+  Subset(const Data& data, std::vector<int> samples, Watch& watch, const Omits& omits = nullptr);
 
   const std::vector<int>& samples() const { return samples_; }
 

@@ -11,7 +11,8 @@
 
 namespace bnmf {
 
-Sums::Sums(const Data& data, const Partition& partition, int batches, double batch_cap, int threads)
+Sums::Sums(const Data& data, const Partition& partition, int batches, double batch_cap,
+           Watch& watch, int threads)
     : sample_totals_(data.counts.samples) {
   const std::size_t features = data.counts.features;
   const std::size_t size = features * (batches + 1) + 1;
@@ -20,7 +21,7 @@ Sums::Sums(const Data& data, const Partition& partition, int batches, double bat
       data.counts.non_zeros * std::min(1e4 / static_cast<double>(size), 1.0), threads);
   require_host_memory(8.0 * static_cast<double>(size) * (parts + 1));
   std::vector<std::vector<double>> sums(parts, std::vector<double>(size));
-  data.for_each_block([&](const Counts& counts, const SampleBlock& block) {
+  data.for_each_block(watch, [&](const Counts& counts, const SampleBlock& block) {
     const auto add = [&](Range samples, double* to) {
       for (int j = samples.begin; j < samples.end; ++j) {
         double total = 0;
@@ -57,13 +58,13 @@ Data Sums::describe(Data data) const {
   return data;
 }
 
-float high_count(const Data& data, const Partition& partition) {
+float high_count(const Data& data, const Partition& partition, Watch& watch) {
   // A bin holds the floats that share their exponent and four more bits.
   constexpr int kDropped = 19;
   constexpr int kSamples = 2000;
   std::vector<double> bins(1 << (31 - kDropped));
   const int step = (data.counts.samples + partition.other_samples) / kSamples + 1;
-  data.for_each_block([&](const Counts& counts, const SampleBlock& block) {
+  data.for_each_block(watch, [&](const Counts& counts, const SampleBlock& block) {
     for (int j = 0; j < counts.samples; ++j) {
       if ((partition.first_sample + block.first_sample + j) % step != 0) continue;
       for (int at = counts.start[j]; at < counts.start[j + 1]; ++at) {

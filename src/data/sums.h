@@ -12,7 +12,7 @@ namespace bnmf {
 class Sums {
  public:
   // Counts above `batch_cap` add only that much to the sums by batch.
-  Sums(const Data& data, const Partition& partition, int batches, double batch_cap,
+  Sums(const Data& data, const Partition& partition, int batches, double batch_cap, Watch& watch,
        int threads = 1);
 
   // The same counts with these sums, which must outlive it.
@@ -25,6 +25,6 @@ class Sums {
 
 // About the 99th percentile of the non-zeros, and at least one. It does not depend on the
 // partition.
-float high_count(const Data& data, const Partition& partition);
+float high_count(const Data& data, const Partition& partition, Watch& watch);
 
 }  // namespace bnmf

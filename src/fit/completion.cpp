@@ -109,12 +109,13 @@ std::vector<float> place_groups(const Problem& problem, const Components& compon
 
 }  // namespace
 
-Completion::Completion(const Data& data, const std::vector<int>& samples, const int* parts)
+Completion::Completion(const Data& data, const std::vector<int>& samples, const int* parts,
+                       Watch& watch)
     : parts_(parts),
-      whole_(data, samples),
-      reduced_(data, once_for_each_part(samples),
+      whole_(data, samples, watch),
+      reduced_(data, once_for_each_part(samples), watch,
                [=](int place, int i) { return parts[i] == place % kFeatureParts; }),
-      sums_(reduced_.data(), {}, 0, 0) {
+      sums_(reduced_.data(), {}, 0, 0, watch) {
   for (const int j : samples) {
     for (int part = 0; part < kFeatureParts; ++part)
       groups_.push_back((data.batch != nullptr ? data.batch[j] : 0) * kFeatureParts + part);

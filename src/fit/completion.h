@@ -15,7 +15,7 @@ constexpr int kFeatureParts = 5;
 class Completion {
  public:
   // Of some `samples`, in ascending order. `parts` has each feature's, and must outlive it.
-  Completion(const Data& data, const std::vector<int>& samples, const int* parts);
+  Completion(const Data& data, const std::vector<int>& samples, const int* parts, Watch& watch);
 
   // Each sample's log probability for each of its tokens; not a number if it has none. All the
   // model's components are known, on the scale of tables, and any clumps are held. `factors` has

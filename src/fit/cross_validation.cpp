@@ -50,7 +50,7 @@ std::pair<double, double> score_fold(const Problem& problem, const Margins& marg
   const int rank = problem.model.rank;
   double tokens = 0;
   double sum = 0;
-  test.for_each_block([&](const Counts& counts, const SampleBlock& block) {
+  test.for_each_block(watch, [&](const Counts& counts, const SampleBlock& block) {
     const Product product{means.features.data(),
                           &means.samples[line_offset(rank, block.first_sample)], rank};
     tokens = std::accumulate(counts.value, counts.value + counts.non_zeros, tokens);

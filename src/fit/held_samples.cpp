@@ -45,9 +45,9 @@ std::vector<double> score_held_samples(const Problem& problem, const Validation&
     std::vector<int> outside;
     for (int j = 0; j < problem.data.counts.samples; ++j)
       (folds[j] == fold ? inside : outside).push_back(j);
-    const Completion held(problem.data, inside, parts);
-    const Subset others(problem.data, outside);
-    const SummedProblem training({others.data(), problem.model, {}});
+    const Completion held(problem.data, inside, parts, watch);
+    const Subset others(problem.data, outside, watch);
+    const SummedProblem training({others.data(), problem.model, {}}, watch);
 
     // Each run has one thread, unless there are fewer runs. The highest ranks go first.
     std::vector<std::vector<double>> scores(runs);

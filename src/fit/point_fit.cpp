@@ -27,7 +27,7 @@ class Starter {
         resumes_(journal != nullptr && journal->resume) {
     if (resumes_) return;
     if (!is_staged()) {
-      cap_ = first_cap(problem);
+      cap_ = first_cap(problem, watch);
       return;
     }
     Phase phase = plan.phase;
@@ -135,7 +135,8 @@ PointFit fit_summed(const Problem& problem, const FitPlan& plan, Hardware hardwa
 PointFit fit_point(const Problem& problem, const FitPlan& plan, Hardware hardware, Journal* journal,
                    Watch& watch) {
   if (problem.model.batches == 0) return fit_summed(problem, plan, hardware, journal, watch);
-  return fit_summed(*SummedProblem(problem, hardware.threads), plan, hardware, journal, watch);
+  const SummedProblem summed(problem, watch, hardware.threads);
+  return fit_summed(*summed, plan, hardware, journal, watch);
 }
 
 Solution fit_once(const Problem& problem, const FitPlan& plan, Hardware hardware, Watch& watch) {

@@ -112,7 +112,7 @@ double log_likelihood(const Problem& problem, const Solution& solution, int thre
   std::vector<double> sum{-sum_of(means.sizes)};
   if (data.missing_by_sample.non_zeros > 0)
     sum[0] += sum_power_product(data.missing_by_sample, 1, means.product(0), threads, watch);
-  data.for_each_block([&](const Counts& counts, const SampleBlock& block) {
+  data.for_each_block(watch, [&](const Counts& counts, const SampleBlock& block) {
     sum[0] += sum_log_mass(counts, means.product(block.first_sample), clumps, threads, watch);
   });
   problem.partition.add_up(sum);
@@ -120,9 +120,9 @@ double log_likelihood(const Problem& problem, const Solution& solution, int thre
 }
 
 // Under the negative binomial a cell's first token is a table, and the sweeps tally the others.
-SummedProblem::SummedProblem(const Problem& problem, int threads)
+SummedProblem::SummedProblem(const Problem& problem, Watch& watch, int threads)
     : sums_(problem.data, problem.partition, problem.model.hold_factors ? 0 : problem.model.batches,
-            problem.model.negbin ? 1 : std::numeric_limits<double>::infinity(), threads),
+            problem.model.negbin ? 1 : std::numeric_limits<double>::infinity(), watch, threads),
       problem_{sums_.describe(problem.data), problem.model, problem.partition} {}
 
 }  // namespace bnmf

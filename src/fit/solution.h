@@ -48,7 +48,7 @@ double log_likelihood(const Problem& problem, const Solution& solution, int thre
 // A problem with every sum that its model needs.
 class SummedProblem {
  public:
-  explicit SummedProblem(const Problem& problem, int threads = 1);
+  SummedProblem(const Problem& problem, Watch& watch, int threads = 1);
   SummedProblem(const SummedProblem&) = delete;
   SummedProblem& operator=(const SummedProblem&) = delete;
 

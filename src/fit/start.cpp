@@ -102,14 +102,14 @@ Model widened(Model model) {
 }
 
 // Turns random margins into those whose first sweep shares each sample by its keywords.
-void follow_keywords(const Problem& problem, Margins& margins) {
+void follow_keywords(const Problem& problem, Margins& margins, Watch& watch) {
   constexpr float kChance = 0.01F;
   constexpr float kAbovePrior = 1e6F;
   std::vector<std::vector<int>> components(problem.data.counts.features);
   for (const auto [i, k] : problem.model.keywords) components[i].push_back(k);
   const int rank = problem.model.rank;
   std::fill(margins.features.begin(), margins.features.end(), 1);
-  problem.data.for_each_block([&](const Counts& counts, const SampleBlock& block) {
+  problem.data.for_each_block(watch, [&](const Counts& counts, const SampleBlock& block) {
     for (int j = 0; j < counts.samples; ++j) {
       float* line = &margins.samples[line_offset(rank, block.first_sample + j)];
       for (int k = 0; k < rank; ++k) line[k] *= kChance;
@@ -137,20 +137,20 @@ Phase after_start(Phase phase, const Model& model) {
 }
 
 StagedStart::Stage::Stage(const Problem& whole, std::vector<int> samples,
-                          const Partition& partition)
-    : subset(whole.data, std::move(samples)), problem({subset.data(), whole.model, partition}) {}
+                          const Partition& partition, Watch& watch)
+    : subset(whole.data, std::move(samples), watch),
+      problem({subset.data(), whole.model, partition}, watch) {}
 
 StagedStart::StagedStart(const Problem& problem, const Phase& phase, Watch& watch)
     : whole_(problem), phase_(after_start(phase, problem.model)), watch_(watch) {
   phase_.tol = 0;
   for (const int level : stage_levels(problem)) {
     auto [samples, partition] = choose_level(problem, phase.seed, level);
-    stages_.emplace_back(problem, std::move(samples), partition);
-    watch.check();
+    stages_.emplace_back(problem, std::move(samples), partition, watch);
   }
   wide_ = problem_of(0);
   wide_.model = widened(problem.model);
-  cap_ = first_cap(wide_);
+  cap_ = first_cap(wide_, watch);
 }
 
 const Problem& StagedStart::problem_of(std::size_t stage) const {
@@ -170,7 +170,7 @@ std::vector<Solution> StagedStart::open(Backend& backend, int members, int first
   draw_margins(*engine, phase_.seed, first_run);
   if (!wide_.model.keywords.empty()) {
     std::vector<Solution> drawn = read_solutions(*engine);
-    for (Solution& solution : drawn) follow_keywords(wide_, solution.margins);
+    for (Solution& solution : drawn) follow_keywords(wide_, solution.margins, watch_);
     write_solutions(*engine, drawn);
   }
   first_sweeps(*engine, cap_, watch_);

@@ -31,7 +31,7 @@ class StagedStart {
 
  private:
   struct Stage {
-    Stage(const Problem& whole, std::vector<int> samples, const Partition& partition);
+    Stage(const Problem& whole, std::vector<int> samples, const Partition& partition, Watch& watch);
 
     Subset subset;
     SummedProblem problem;

@@ -52,15 +52,15 @@ void fit_together(const Problem& problem, const ThinnedPlan& plan, int first, Ha
       counts.push_back(thin_samples(data.counts, plan.keep, plan.phase.seed, first + member,
                                     hardware.threads, watch));
       own.data.counts = counts.back().view(data.counts.features);
-      summed.emplace_back(own);
+      summed.emplace_back(own, watch);
     } else if (member == 0) {
-      summed.emplace_back(problem);
+      summed.emplace_back(problem, watch);
     }
     members[member] = &*summed.back();
   }
 
   const std::unique_ptr<Engine> engine = backend->engine(members, {});
-  start_at_random(*engine, plan.phase.seed, first, watch, first_cap(*members[0]));
+  start_at_random(*engine, plan.phase.seed, first, watch, first_cap(*members[0], watch));
   sweep_phase(*engine, plan.phase, watch);
   auto member = members.begin();
   for (const Solution& solution : read_solutions(*engine))

@@ -70,7 +70,7 @@ List complete(const List& arguments, Watch& watch) {
     const Range range = even_part(counts.samples, piece, pieces);
     std::vector<int> samples(range.end - range.begin);
     std::iota(samples.begin(), samples.end(), range.begin);
-    const Completion held(problem.data, samples, parts);
+    const Completion held(problem.data, samples, parts, watch);
     const std::vector<double> own =
         held.scores(problem.model, factors, *make_backend(as_hardware(arguments), watch), watch);
     scores.insert(scores.end(), own.begin(), own.end());

@@ -65,8 +65,8 @@ void first_sweeps(Engine& engine, float cap, Watch& watch) {
   if (cap > 0) sweep_phase(engine, phase, watch);
 }
 
-float first_cap(const Problem& problem) {
-  return problem.model.negbin ? high_count(problem.data, problem.partition) : 0;
+float first_cap(const Problem& problem, Watch& watch) {
+  return problem.model.negbin ? high_count(problem.data, problem.partition, watch) : 0;
 }
 
 void start_at_random(Engine& engine, std::uint64_t seed, int first_run, Watch& watch, float cap) {

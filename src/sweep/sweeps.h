@@ -39,7 +39,7 @@ void draw_margins(Engine& engine, std::uint64_t seed, int first_run);
 void first_sweeps(Engine& engine, float cap, Watch& watch);
 
 // The cap for a problem, which is zero for none. All workers must take it together.
-float first_cap(const Problem& problem);
+float first_cap(const Problem& problem, Watch& watch);
 
 // draw_margins() and first_sweeps() in turn.
 void start_at_random(Engine& engine, std::uint64_t seed, int first_run, Watch& watch,
