@@ -2,7 +2,8 @@
 
 non_zeros <- function(x) if (is_shards(x)) sum(1 * x$blocks$non_zeros) else length(x@x)
 
-# The results of use(block, samples) for each block, or only for those that hold a `wanted` sample.
+# The results of use(block, samples) for each block. Of shards, only any `wanted` samples enter R,
+# where whole blocks would pile up until the next garbage collection.
 map_blocks <- function(x, use, wanted = NULL) {
   if (!is_shards(x)) return(list(use(x, seq_len(ncol(x)))))
   first <- cumsum(c(0, x$blocks$samples))
@@ -11,7 +12,9 @@ map_blocks <- function(x, use, wanted = NULL) {
   lapply(cli::cli_progress_along(blocks, "Reading blocks"), function(at) {
     b <- blocks[at]
     samples <- first[b] + seq_len(x$blocks$samples[b])
-    slots <- native("read_block", list(blocks = x$blocks[b, ], features = nrow(x)))
+    if (!is.null(wanted)) samples <- intersect(samples, wanted)
+    kept <- if (!is.null(wanted)) as.integer(samples - first[b] - 1)
+    slots <- native("read_block", list(blocks = x$blocks[b, ], features = nrow(x), kept = kept))
     block <- methods::new(
       "dgCMatrix",
       i = slots$i, p = slots$p, x = slots$x, Dim = c(nrow(x), length(samples)),

@@ -1,22 +1,19 @@
 # How far the counts vary beyond their model, and whether a few of them rule the fit.
 
-# Some rows and columns of the counts, as a dense matrix with NA for missing cells. Only the blocks
-# that hold them are read.
+# Some features of some ascending samples, as a dense matrix with NA for missing cells.
 dense_cells <- function(data, features, samples) {
   cells <- matrix(0, length(features), length(samples))
   row <- replace(integer(nrow(data$x)), features, seq_along(features))
-  take <- function(block, held, value = NULL) {
-    columns <- which(samples >= held[1] & samples <= held[length(held)])
-    own <- samples[columns] - held[1] + 1
-    sizes <- block@p[own + 1] - block@p[own]
-    at <- sequence(sizes, block@p[own] + 1)
-    rows <- row[block@i[at] + 1L]
+  take <- function(x, columns = seq_len(ncol(x)), value = NULL) {
+    sizes <- x@p[columns + 1] - x@p[columns]
+    at <- sequence(sizes, x@p[columns] + 1)
+    rows <- row[x@i[at] + 1L]
     kept <- which(rows > 0)
-    places <- rows[kept] + length(features) * (rep.int(columns, sizes)[kept] - 1)
-    cells[places] <<- value %||% block@x[at[kept]]
+    places <- rows[kept] + length(features) * (rep.int(seq_along(columns), sizes)[kept] - 1)
+    cells[places] <<- value %||% x@x[at[kept]]
   }
-  map_blocks(data$x, take, samples)
-  if (!is.null(data$missing)) take(data$missing, seq_len(ncol(data$x)), NA)
+  if (is_shards(data$x)) take(gather_samples(data, samples)) else take(data$x, samples)
+  if (!is.null(data$missing)) take(data$missing, samples, NA)
   cells
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/checksum.h"
 #include "data/shard_source.h"
+#include "data/subset.h"
 #include "r/bridge.h"
 
 namespace bnmf::r {
@@ -35,11 +36,21 @@ List check_blocks(const List& arguments, Watch& watch) {
   return {};
 }
 
-List read_block(const List& arguments, Watch& /*watch*/) {
+List as_slots(const Counts& counts) {
+  return List::create(Named("p") = Rcpp::wrap(counts.start, counts.start + counts.samples + 1),
+                      Named("i") = Rcpp::wrap(counts.feature, counts.feature + counts.non_zeros),
+                      Named("x") = Rcpp::wrap(counts.value, counts.value + counts.non_zeros));
+}
+
+// All of one block, or its `kept` samples, which ascend from zero.
+List read_block(const List& arguments, Watch& watch) {
+  const ShardEntry entry = as_entries(arguments).at(0);
   OwnedCounts counts;
-  read_shard(as_entries(arguments).at(0), counts);
-  return List::create(Named("p") = counts.start, Named("i") = counts.feature,
-                      Named("x") = counts.value);
+  read_shard(entry, counts);
+  Data block;
+  block.counts = counts.view(entry.features);
+  if (optional(arguments, "kept") == R_NilValue) return as_slots(block.counts);
+  return as_slots(Subset(block, field<std::vector<int>>(arguments, "kept"), watch).data().counts);
 }
 
 List open_source(const List& arguments, Watch& /*watch*/) {

@@ -17,6 +17,15 @@ test_that("shards hold the matrix exactly, and can be appended to", {
   expect_refusal(bnmf(both, 2, "gibbs"), "counts", "whole counts")
 })
 
+test_that("any samples of shards are read without the rest of their blocks", {
+  ends <- cumsum(shards$blocks$samples)
+  for (wanted in list(1, 90, ends[2] + 0:1, c(2, 3, 47, 89), 1:90)) {
+    expect_equal(unlist(map_blocks(shards, \(block, samples) samples, wanted)), wanted)
+    expected <- unname(as.matrix(x[c(700, 3, 9), wanted, drop = FALSE]))
+    expect_identical(dense_cells(list(x = shards), c(700, 3, 9), wanted), expected)
+  }
+})
+
 test_that("a folder of format 1 opens whole", {
   stored <- count_shards(test_path("fixtures", "shards-format-1"))
   expect_equal(as.matrix(as_counts(stored)), planted()$x * rep(c(1, 1e5), c(1160, 40)))
