@@ -103,6 +103,7 @@ for (name in names(calls)) {
     skip_on_cran()
     if (name %in% formats) skip_if_not_installed("posterior")
     if (startsWith(name, "plot")) skip_if_not_installed("ggplot2")
+    if (name == "plot.bnmf_markers") skip_if_not_installed("ggrepel")
     if (grepl("effects", name)) skip_if_not_installed("estimatr")
     if (name == "add_reduction") skip_if_not_installed("SingleCellExperiment")
     withr::local_dir(withr::local_tempdir())
