@@ -62,6 +62,18 @@ inline void over_lines(Pass pass, const State& state, const Schedule& schedule, 
             [&](auto type) { apply_pass<decltype(type)>(state, schedule, lines, sums); });
 }
 
+// The features' lines drive a sample's own out of the cache between sweeps.
+BNMF_INLINE void prefetch_sample(const State& state, int j) {
+  const Side& side = state.samples;
+  for (int k = 0; k < state.stride; k += 16) {
+    __builtin_prefetch(margin_line(side, state.stride, 0, j) + k);
+    __builtin_prefetch(margin_line(side, state.stride, 1, j) + k);
+    __builtin_prefetch(side.weights + line_offset(state.stride, j) + k);
+  }
+  __builtin_prefetch(side.totals + j);
+  __builtin_prefetch(side.shifts + j);
+}
+
 inline void sweep_samples(const State& state, const Schedule& schedule, const Counts& counts,
                           Range samples, Range tile, Sink sink, double* sums) {
   [[maybe_unused]] const FlushDenormals flush;
@@ -72,6 +84,7 @@ inline void sweep_samples(const State& state, const Schedule& schedule, const Co
     constexpr bool kDraws = kDrawn<typename R::Weights>;
     if (kDraws) draw_lines<Axis::kSamples>(state, schedule, samples, sums);
     for (int j = samples.begin; j < samples.end; ++j) {
+      if (j + 2 < samples.end) prefetch_sample(state, j + 2);
       float* next = margin_line(state.samples, state.stride, 1 - schedule.current, j);
       double& objective = sums[state.stride + kObjectiveTally];
       if (tile.begin == 0) {
