@@ -51,8 +51,6 @@ std::string gigabytes(double bytes) {
   return text.str();
 }
 
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
-
 std::size_t alignment_for(std::size_t bytes) { return bytes >= kHugePage / 4 ? kHugePage : 64; }
 
 }  // namespace

@@ -14,6 +14,8 @@ void require_memory(double needed, double available, const std::string& place);
 
 void require_host_memory(double needed);
 
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
 // Memory that has not been touched yet then takes far fewer page faults.
 void prefer_huge_pages(void* data, std::size_t bytes);
 

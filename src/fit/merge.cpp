@@ -7,26 +7,30 @@
 #include <numeric>
 #include <tuple>
 
+#include "base/pool.h"
+#include "base/zeros.h"
+
 namespace bnmf {
 namespace {
 
 // The square roots of one side's margins, a column for each component, and their inner products.
 class Roots {
  public:
-  Roots(const std::vector<float>& lines, int rank, const Partition& partition, Watch& watch)
+  Roots(const std::vector<float>& lines, int rank, const Partition& partition, Pool& pool)
       : rank_(rank),
         lines_(lines.size() / rank),
         length_((lines_ / kLanes + 1) * kLanes),
-        roots_(length_ * rank),
+        roots_(length_ * rank * sizeof(float), pool),
         products_(line_offset(rank, rank)),
-        partition_(partition) {
-    for (std::size_t line = 0; line < lines_; ++line) {
+        partition_(partition),
+        pool_(pool) {
+    for_each_line([&](std::size_t line) {
       for (int k = 0; k < rank; ++k) column(k)[line] = std::sqrt(lines[line * rank + k]);
-    }
-    for (int k = 0; k < rank; ++k) {
-      for (int l = 0; l <= k; ++l) set_product(k, l, inner(k, l));
-      watch.check();
-    }
+    });
+    pool.for_each(rank, [&](std::int64_t row, int /*thread*/) {
+      const int k = static_cast<int>(row);
+      for (int l = k; l < rank; ++l) set_product(k, l, inner(k, l));
+    });
     partition.add_up(products_);
   }
 
@@ -39,27 +43,37 @@ class Roots {
 
   // Adds component l to k. `left` are those that remain.
   void merge(int k, int l, const std::vector<int>& left) {
-    std::transform(column(k), column(k) + length_, column(l), column(k),
-                   [](float a, float b) { return std::sqrt(a * a + b * b); });
+    for_each_line([a = column(k), b = column(l)](std::size_t line) {
+      a[line] = std::sqrt(a[line] * a[line] + b[line] * b[line]);
+    });
     std::vector<double> row(rank_);
-    for (const int other : left) row[other] = inner(k, other);
+    pool_.for_each(static_cast<std::int64_t>(left.size()),
+                   [&](std::int64_t at, int /*thread*/) { row[left[at]] = inner(k, left[at]); });
     partition_.add_up(row);
     for (const int other : left) set_product(k, other, row[other]);
   }
 
   std::vector<float> lines_of(const std::vector<int>& components) {
-    std::vector<float> lines;
-    lines.reserve(lines_ * components.size());
-    for (std::size_t line = 0; line < lines_; ++line) {
-      for (const int k : components) lines.push_back(column(k)[line] * column(k)[line]);
-    }
+    std::vector<float> lines(lines_ * components.size());
+    for_each_line([&](std::size_t line) {
+      float* to = &lines[line * components.size()];
+      for (const int k : components) *to++ = column(k)[line] * column(k)[line];
+    });
     return lines;
   }
 
  private:
   static constexpr std::size_t kLanes = 16;
 
-  float* column(int k) { return &roots_[length_ * k]; }
+  template <class Visit>
+  void for_each_line(Visit visit) {
+    pool_.on_each_thread([&](int thread) {
+      const Range own = even_part(static_cast<int>(lines_), thread, pool_.size());
+      for (int line = own.begin; line < own.end; ++line) visit(line);
+    });
+  }
+
+  float* column(int k) { return static_cast<float*>(roots_.data()) + length_ * k; }
   double product(int k, int l) const { return products_[line_offset(rank_, k) + l]; }
   void set_product(int k, int l, double value) {
     products_[line_offset(rank_, k) + l] = products_[line_offset(rank_, l) + k] = value;
@@ -84,17 +98,20 @@ class Roots {
   int rank_;
   std::size_t lines_;
   std::size_t length_;
-  std::vector<float> roots_;
+  Zeros roots_;
   std::vector<double> products_;
   Partition partition_;
+  Pool& pool_;
 };
 
 }  // namespace
 
 Margins merge_components(const Margins& margins, int wide, const Model& model,
-                         const Partition& partition, Watch& watch) {
-  Roots features(margins.features, wide, {}, watch);  // which every worker has whole
-  Roots samples(margins.samples, wide, partition, watch);
+                         const Partition& partition, int threads, Watch& watch) {
+  const auto values = static_cast<double>(margins.features.size() + margins.samples.size());
+  Pool pool(useful_threads(values, threads), watch);
+  Roots features(margins.features, wide, {}, pool);  // which every worker has whole
+  Roots samples(margins.samples, wide, partition, pool);
   const auto cost = [&](int k, int l) {
     const double weight =
         features.total(k) * features.total(l) / (features.total(k) + features.total(l) + 1e-300);
@@ -113,7 +130,6 @@ Margins merge_components(const Margins& margins, int wide, const Model& model,
     left.erase(std::find(left.begin(), left.end(), l));
     features.merge(k, l, left);
     samples.merge(k, l, left);
-    watch.check();
   }
 
   std::vector<int> kept(model.rank);

@@ -9,6 +9,6 @@ namespace bnmf {
 // rank is left. Those that it sets apart stay as they are, and of the others the heaviest gets the
 // largest prior. All workers must call it together.
 Margins merge_components(const Margins& margins, int wide, const Model& model,
-                         const Partition& partition, Watch& watch);
+                         const Partition& partition, int threads, Watch& watch);
 
 }  // namespace bnmf

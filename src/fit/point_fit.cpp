@@ -19,7 +19,7 @@ Phase with_offset(Phase phase, const Problem& problem) {
 // Gives each round of runs an engine, in which they have started.
 class Starter {
  public:
-  Starter(const Problem& problem, const FitPlan& plan, Journal* journal, Watch& watch)
+  Starter(const Problem& problem, const FitPlan& plan, int threads, Journal* journal, Watch& watch)
       : problem_(problem),
         plan_(plan),
         journal_(journal),
@@ -33,7 +33,7 @@ class Starter {
     Phase phase = plan.phase;
     phase.rule = collapsed_rule(problem.model);
     phase.seed = plan.seed;
-    staged_.emplace(problem, phase, watch);
+    staged_.emplace(problem, phase, threads, watch);
   }
 
   // The plan's phase, which takes up the momentum of a start by the same rule.
@@ -96,7 +96,7 @@ std::vector<double> log_likelihoods(Engine& engine, const Problem& problem, Rule
 
 PointFit fit_summed(const Problem& problem, const FitPlan& plan, Hardware hardware,
                     Journal* journal, Watch& watch) {
-  const Starter starter(problem, plan, journal, watch);
+  const Starter starter(problem, plan, hardware.threads, journal, watch);
   const std::unique_ptr<Backend> backend = make_backend(hardware, watch);
   const int members =
       backend->members_for(problem, {}, problem.needs_own_engine() ? 1 : plan.restarts);
@@ -140,7 +140,7 @@ PointFit fit_point(const Problem& problem, const FitPlan& plan, Hardware hardwar
 }
 
 Solution fit_once(const Problem& problem, const FitPlan& plan, Hardware hardware, Watch& watch) {
-  const Starter starter(problem, plan, nullptr, watch);
+  const Starter starter(problem, plan, hardware.threads, nullptr, watch);
   const std::unique_ptr<Backend> backend = make_backend(hardware, watch);
   const std::unique_ptr<Engine> engine =
       starter.started(*backend, backend->members_for(problem, {}, 1), 0);

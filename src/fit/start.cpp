@@ -141,8 +141,8 @@ StagedStart::Stage::Stage(const Problem& whole, std::vector<int> samples,
     : subset(whole.data, std::move(samples), watch),
       problem({subset.data(), whole.model, partition}, watch) {}
 
-StagedStart::StagedStart(const Problem& problem, const Phase& phase, Watch& watch)
-    : whole_(problem), phase_(after_start(phase, problem.model)), watch_(watch) {
+StagedStart::StagedStart(const Problem& problem, const Phase& phase, int threads, Watch& watch)
+    : whole_(problem), phase_(after_start(phase, problem.model)), threads_(threads), watch_(watch) {
   phase_.tol = 0;
   for (const int level : stage_levels(problem)) {
     auto [samples, partition] = choose_level(problem, phase.seed, level);
@@ -166,7 +166,7 @@ void StagedStart::sweep(Engine& engine, int sweeps, int streak) const {
 
 std::vector<Solution> StagedStart::open(Backend& backend, int members, int first_run) const {
   backend.members_for(wide_, {}, 1);
-  const std::unique_ptr<Engine> engine = backend.engine_of(wide_, members);
+  std::unique_ptr<Engine> engine = backend.engine_of(wide_, members);
   draw_margins(*engine, phase_.seed, first_run);
   if (!wide_.model.keywords.empty()) {
     std::vector<Solution> drawn = read_solutions(*engine);
@@ -176,9 +176,10 @@ std::vector<Solution> StagedStart::open(Backend& backend, int members, int first
   first_sweeps(*engine, cap_, watch_);
   sweep(*engine, wide_sweeps(wide_), 0);
   std::vector<Solution> solutions = read_solutions(*engine);
+  engine.reset();  // so that the merging has its memory and its cores
   for (Solution& solution : solutions) {
-    solution.margins =
-        merge_components(solution.margins, wide_.model.rank, whole_.model, wide_.partition, watch_);
+    solution.margins = merge_components(solution.margins, wide_.model.rank, whole_.model,
+                                        wide_.partition, threads_, watch_);
   }
   return solutions;
 }

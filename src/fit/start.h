@@ -24,7 +24,7 @@ bool has_stages(const Model& model);
 class StagedStart {
  public:
   // The problem has its sums, and `phase` is the collapsed one of its model, with the seed.
-  StagedStart(const Problem& problem, const Phase& phase, Watch& watch);
+  StagedStart(const Problem& problem, const Phase& phase, int threads, Watch& watch);
 
   // An engine of the whole problem, whose member m has started run `first_run` + m.
   std::unique_ptr<Engine> started(Backend& backend, int members, int first_run) const;
@@ -43,6 +43,7 @@ class StagedStart {
 
   const Problem& whole_;
   Phase phase_;
+  int threads_;
   Watch& watch_;
   std::deque<Stage> stages_;  // from the smallest; the whole problem follows them
   Problem wide_;

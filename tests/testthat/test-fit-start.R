@@ -100,6 +100,14 @@ test_backends("members and streamed blocks start as on the CPU", backends = devi
   )
 })
 
+test_that("threads that share the merging of many features start as one does", {
+  truth <- planted(50001, 30, 3, size = 2e4)
+  start <- \(n) bnmf(truth$x, 3, seed = 1, device = "cpu", threads = n, control = exactly(1))
+  fit <- start(2)
+  expect_close(fit$h, start(1)$h, 1e-3)
+  expect_gt(min(apply(cor(truth$w, fit$w), 1, max)), 0.9)
+})
+
 test_that("the heaviest components get the largest priors", {
   truth <- planted(40, 200, 3)
   x <- matrix(round(truth$w %*% (truth$h * c(900, 300, 100))), 40)

@@ -33,8 +33,8 @@ class CpuEngine final : public Sequence {
         data_(problem.data),
         blocks_(data_.blocks()),
         kernels_(kernels_of(problem.model.rank, needs)),
-        state_(problem, stride, kernels_.width, needs),
         pool_(threads, watch),
+        state_(problem, stride, kernels_.width, needs, pool_),
         scatters_(threads),
         tallied_(own_tallies(*state_, threads)),
         sums_(threads, Aligned<double>(sum_count(*state_) + 8)) {
@@ -197,8 +197,8 @@ class CpuEngine final : public Sequence {
   const Data& data_;
   std::vector<SampleBlock> blocks_;
   const Kernels& kernels_;
-  HostState state_;
   Pool pool_;
+  HostState state_;
   std::vector<Scatter> scatters_;
   std::vector<Aligned<double>> tallied_;
   std::vector<Aligned<double>> sums_;  // padded, so that no two threads share a cache line

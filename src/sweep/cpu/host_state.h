@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "base/memory.h"
+#include "base/zeros.h"
 #include "sweep/layout.h"
 
 namespace bnmf::cpu {
@@ -12,8 +12,9 @@ namespace bnmf::cpu {
 // Owns the arrays of a State in host memory. The problem must outlive it.
 class HostState {
  public:
-  HostState(const Problem& problem, int stride, int width, Needs needs)
+  HostState(const Problem& problem, int stride, int width, Needs needs, Pool& pool)
       : state_(outline(problem, stride, needs)) {
+    const auto zeros = [&](std::size_t bytes) { return arrays_.emplace_back(bytes, pool).data(); };
     state_.share_tile = width;
     for_each_array(state_, [&](auto*& pointer, const Array& array) {
       pointer =
@@ -31,9 +32,7 @@ class HostState {
   const State* operator->() const { return &state_; }
 
  private:
-  void* zeros(std::size_t bytes) { return arrays_.emplace_back(bytes).data(); }
-
-  std::vector<Aligned<char>> arrays_;
+  std::vector<Zeros> arrays_;
   State state_;
 };
 
