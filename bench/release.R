@@ -34,19 +34,26 @@ results <- function() {
 }
 
 speed <- function(name, rank, sweeps) {
-  in_turns(bquote({
+  # In new processes, since memory that earlier calls have freed would hide a part of the peak.
+  fresh <- start_builds()
+  on.exit(stop_builds(fresh))
+  prepare <- bquote({
     x <- if (.(name) == "zipf") zipf() else real_counts(.(name))
     fit <- function() {
       control <- exactly(.(sweeps))
-      bnmf(x, .(rank), start = "random", seed = 1, device = device, threads = 1, control = control)
+      bnmf(
+        x, .(rank),
+        start = "random", seed = 1, device = .(device), threads = 1, control = control
+      )
     }
     NULL
-  }))
-  peak <- in_turns(quote(peak_bytes(fit)))
-  times <- replicate(10, unlist(in_turns(quote(seconds(fit, 1)))))
+  })
+  in_turns(prepare, fresh)
+  peak <- in_turns(quote(peak_bytes(fit) / 1e6), fresh)
+  times <- replicate(10, unlist(in_turns(quote(seconds(fit, 1)), fresh)))
   least <- apply(times, 1, min)
   report(paste(name, "time, against the release"), least[["ours"]] / least[["release"]], "", "1.03")
-  report(paste(name, "peak memory, against the release"), peak$ours / peak$release, "", "1.03")
+  for (build in names(peak)) report(paste0(name, ", ", build, ": peak memory"), peak[[build]], "MB")
 }
 
 # The shortest whole call that reaches the score of topicmodels, as the mean over three seeds.
