@@ -53,6 +53,7 @@ speed <- function(name, rank, sweeps) {
   times <- replicate(10, unlist(in_turns(quote(seconds(fit, 1)), fresh)))
   least <- apply(times, 1, min)
   report(paste(name, "time, against the release"), least[["ours"]] / least[["release"]], "", "1.03")
+  report(paste(name, "peak memory, against the release"), peak$ours / peak$release, "", "1.03")
   for (build in names(peak)) report(paste0(name, ", ", build, ": peak memory"), peak[[build]], "MB")
 }
 
