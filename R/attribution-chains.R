@@ -2,10 +2,14 @@
 
 # The settings to try until the chains agree. A few samples mix the most slowly, since a component
 # that none has is then seldom offered; they are also the cheapest to run for longer.
-default_lengths <- function(counts, w) {
+chain_lengths <- function(control, counts, w) {
   times <- c(1, 4, 16)
-  times <- times[times == 1 | times * sweep_cost(counts, w) < 0.03]
-  lapply(times, function(n) bnmf_control(chains = 2, warmup = 100 * n, draws = 100, thin = 2 * n))
+  free <- is.null(control[["warmup"]]) && is.null(control[["thin"]])
+  times <- times[times == 1 | (free & times * sweep_cost(counts, w) < 0.03)]
+  lapply(times, function(n) {
+    sampling <- list(chains = 2, warmup = 100 * n, draws = 100, thin = 2 * n)
+    resolve_control(control, sampling = sampling)
+  })
 }
 
 # About how many seconds a core takes for one sweep of one chain.

@@ -58,8 +58,9 @@
 #' @param seed A whole number, or `NULL` to take one from R's generator. The same seed gives
 #'   identical results on the same device.
 #' @param control From [bnmf_control()], of which `chains`, `warmup`, `draws`, `thin` and
-#'   `draw_memory` apply. `NULL` means 2 chains, a warm-up of 100, and 100 draws 2 sweeps apart.
-#'   If those chains disagree, a small problem is run again for 4 and then 16 times as long.
+#'   `draw_memory` apply. The defaults here are 2 chains, a warm-up of 100, and 100 draws 2 sweeps
+#'   apart. Unless you set `warmup` or `thin`, a small problem whose chains disagree is run again
+#'   for 4 and then 16 times as long.
 #' @return A `bnmf_fit` of class `bnmf_attribution`, on which [presence()], [credible_intervals()],
 #'   [predict()][predict.bnmf_attribution], [fitted()], [tidy()] and [plot()][plot.bnmf_fit] work.
 #'
@@ -97,7 +98,7 @@ attribute_counts <- function(x, catalogue, group = NULL, ..., adjust = TRUE,
                              threads = NULL, control = NULL) {
   check_dots_empty(...)
   adjust <- check_flag(adjust)
-  if (!is.null(control)) control <- resolve_control(control)
+  control <- resolve_control(control %||% bnmf_control(), sampling = NULL)
   running <- list(device = check_device(device), threads = resolve_threads(threads))
   data <- prepare_cohort(x, samples_in, running$threads, "x")
   require_tokens(data)
@@ -112,7 +113,7 @@ attribute_counts <- function(x, catalogue, group = NULL, ..., adjust = TRUE,
   # One sample cannot tell a fault of the catalogue from its own noise.
   adjust <- adjust && sum(Matrix::colSums(counts) > 0) > 1
   start <- starting_parameters(counts, w, group)
-  for (settings in if (is.null(control)) default_lengths(counts, w) else list(control)) {
+  for (settings in chain_lengths(control, counts, w)) {
     running$control <- settings
     sampled <- sample_activities(counts, w, group, start, running, learn = TRUE, adjust = adjust)
     mixing <- check_mixing(sampled, settings, data$sample_totals)

@@ -25,8 +25,9 @@
 #'   data.
 #' @param start_sweeps The most sweeps of the warm-up that `"vb"`, `"em"` and `"ascent"` start from.
 #'   They count neither towards `max_sweeps` nor in the trace. `NULL` means 100.
-#' @param chains,warmup,draws,thin For Gibbs sampling: each chain discards `warmup` sweeps, and then
-#'   makes `draws` draws, `thin` sweeps apart.
+#' @param chains,warmup,draws,thin For sampling: each chain discards `warmup` sweeps, and then makes
+#'   `draws` draws, `thin` sweeps apart. `NULL` means 4, 500, 250 and 4 in [bnmf()];
+#'   [attribute_counts()] has defaults of its own.
 #' @param draw_memory The most bytes of draws that a fit stores. Past it, evenly spaced draws are
 #'   kept. The estimates always use every draw.
 #' @param block_memory The most bytes of shards that each process holds in memory or on its GPU. The
@@ -48,7 +49,7 @@
 #' bnmf(austen$counts, rank = 3, seed = 1, control = bnmf_control(max_sweeps = 20, tol = 0))
 #' @export
 bnmf_control <- function(max_sweeps = NULL, tol = NULL, ..., momentum = TRUE, start_sweeps = NULL,
-                         chains = 4, warmup = 500, draws = 250, thin = 4, draw_memory = 5e8,
+                         chains = NULL, warmup = NULL, draws = NULL, thin = NULL, draw_memory = 5e8,
                          block_memory = NULL, checkpoint = NULL, checkpoint_seconds = 120,
                          polish = TRUE, exact_digamma = FALSE, add_rate = NULL) {
   check_dots_empty(...)
@@ -57,10 +58,10 @@ bnmf_control <- function(max_sweeps = NULL, tol = NULL, ..., momentum = TRUE, st
     tol = if (!is.null(tol)) check_number(tol, 0, 1),
     momentum = check_flag(momentum),
     start_sweeps = if (!is.null(start_sweeps)) check_whole(start_sweeps, 0),
-    chains = check_whole(chains, 1, 1e4),
-    warmup = check_whole(warmup, 0, 1e8),
-    draws = check_whole(draws, 1, 1e5),
-    thin = check_whole(thin, 1, 1e4),
+    chains = if (!is.null(chains)) check_whole(chains, 1, 1e4),
+    warmup = if (!is.null(warmup)) check_whole(warmup, 0, 1e8),
+    draws = if (!is.null(draws)) check_whole(draws, 1, 1e5),
+    thin = if (!is.null(thin)) check_whole(thin, 1, 1e4),
     draw_memory = check_number(draw_memory, 1, 1e15),
     block_memory = if (!is.null(block_memory)) check_number(block_memory, 0, 1e18),
     checkpoint = if (!is.null(checkpoint)) check_path(checkpoint),
@@ -75,7 +76,8 @@ bnmf_control <- function(max_sweeps = NULL, tol = NULL, ..., momentum = TRUE, st
 
 # Checks the settings again, since users can edit them. One that a stored object lacks, because it
 # is newer than the object, takes its default.
-resolve_control <- function(control, max_sweeps = 1000, tol = 1e-3, checkpoints = FALSE) {
+resolve_control <- function(control, max_sweeps = 1000, tol = 1e-3, checkpoints = FALSE,
+                            sampling = list(chains = 4, warmup = 500, draws = 250, thin = 4)) {
   if (!is.list(control) || !inherits(control, "bnmf_control")) {
     abort(
       "argument", "{.arg control} must come from {.fn bnmf_control}, not be {describe(control)}."
@@ -88,6 +90,7 @@ resolve_control <- function(control, max_sweeps = 1000, tol = 1e-3, checkpoints 
   control$max_sweeps <- control$max_sweeps %||% max_sweeps
   control$tol <- control$tol %||% tol
   control$start_sweeps <- control$start_sweeps %||% 100
+  for (name in names(sampling)) control[[name]] <- control[[name]] %||% sampling[[name]]
   control
 }
 

@@ -56,13 +56,20 @@ test_that("sparse draws give what dense ones would", {
 
 test_that("draws are thinned to fit their memory, and the estimates are not", {
   within <- function(bytes) {
-    control <- bnmf_control(chains = 2, warmup = 100, draws = 100, thin = 2, draw_memory = bytes)
+    control <- bnmf_control(draw_memory = bytes)
     attribute_counts(x, w, seed = 1, control = control)
   }
   small <- within(9e4)
   expect_identical(small$h, fit$h)
   expect_identical(small$draws$h, fit$draws$h[, seq(1, 200, by = 4)])
   expect_refusal(within(100), "memory", "draw_memory")
+})
+
+test_that("a control changes only what it sets", {
+  expect_identical(attribute_counts(x, w, seed = 1, control = bnmf_control()), fit)
+  three <- attribute_counts(x[, 1:5], w, seed = 1, control = bnmf_control(chains = 3))
+  settings <- c(chains = 3, warmup = 100, draws = 100, thin = 2)
+  expect_equal(unlist(three$control[names(settings)]), settings)
 })
 
 test_that("new samples are attributed under what the cohort taught", {

@@ -69,7 +69,7 @@ test_that("top_features() orders by weight, or by what sets a component apart", 
 test_that("results print what they are", {
   expect_output(print(fit), "40 features by 30 samples.*collapsed.*cpu.*converged")
   expect_output(print(bnmf_prior(w = 1:3)), "3 values from 1 to 3")
-  expect_output(print(bnmf_control()), "chains +4")
+  expect_output(print(bnmf_control(chains = 3)), "chains +3")
   components <- summary(fit)$components
   expect_equal(sum(components$share), 1)
   expect_identical(components$samples, tabulate(apply(fit$h, 2, which.max), 3))
