@@ -24,6 +24,8 @@
 #' * Doublets: `AC>CA`, `AC_CA` and `ACCA`.
 #' * Indels: `1:Del:C:0`, `DEL:C:1:0`, `DEL_C_1_0` and `C_deletion_1`.
 #'
+#' The features that match must hold three quarters of the counts and of the catalogue's weight,
+#' unless the catalogue is from [label_profiles()] and so says that it is partial.
 #' Counts in a feature that no component has are left out of the model, and follow the sample's
 #' other counts in `exposures`. The package ships no catalogue.
 #'
@@ -103,7 +105,9 @@ attribute_counts <- function(x, catalogue, group = NULL, ..., adjust = TRUE,
   data <- prepare_cohort(x, samples_in, running$threads, "x")
   require_tokens(data)
   catalogue <- as_catalogue(catalogue, "catalogue")
-  aligned <- align_catalogue(catalogue, rownames(data$x), nrow(data$x), "catalogue")
+  aligned <- align_catalogue(
+    catalogue, rownames(data$x), nrow(data$x), "catalogue", "x", data$feature_totals
+  )
   group <- if (!is.null(group)) attribution_groups(group, x, data$x)
   running$seed <- resolve_seed(seed)
 

@@ -63,6 +63,13 @@ attribute_new <- function(fit, newdata, absent, samples_in, seed, threads, group
   rows <- rows %||% match_features(fit, data$x, "newdata")
   features <- list(w = fit$w[feature_labels(fit) != others_row, , drop = FALSE])
   report_overlap(features, data, !is.na(rows), absent)
+  partial <- nrow(features$w) < nrow(fit$w)
+  if (!partial && sum(data$feature_totals[!is.na(rows)]) < least_overlap * data$tokens) {
+    abort(
+      "counts", "Too many counts of {.arg newdata} are in features that the fit lacks, such as",
+      "{describe(rownames(data$x)[is.na(rows)][1])}. Correct the names, or drop those rows."
+    )
+  }
   used <- if (absent == "zero") fit$used else intersect(fit$used, rows)
   w <- fit$w[used, , drop = FALSE]
   if (min(colSums(w)) == 0) {

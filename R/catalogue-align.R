@@ -1,11 +1,13 @@
 # A catalogue from as_catalogue(), on the `features` of some counts: names or NULL, and `count` of
 # them. `w` is zero where the catalogue is not `listed`, and its columns sum to one unless it is
-# `partial`. `of` is the argument that holds those features.
-align_catalogue <- function(catalogue, features, count, arg, of = "x") {
+# `partial`. `of` is the argument that holds those features, and `totals` are its counts if the
+# catalogue is to explain them all.
+align_catalogue <- function(catalogue, features, count, arg, of = "x", totals = NULL) {
   reserve_memory(32 * count * ncol(catalogue$w))
   rows <- catalogue_rows(catalogue, features, count, arg, of)
   listed <- !is.na(rows)
   unused <- nrow(catalogue$w) - sum(listed)
+  if (!catalogue$partial) require_overlap(catalogue, rows, features, totals, arg, of)
   if (!all(listed) && !catalogue$partial) {
     inform("{.arg {arg}} lacks {sum(!listed)} feature{?s} of {.arg {of}}; taking zero there.")
   }
@@ -27,6 +29,29 @@ align_catalogue <- function(catalogue, features, count, arg, of = "x") {
   list(
     w = if (catalogue$partial) w else normalise_columns(w), listed = listed,
     partial = catalogue$partial
+  )
+}
+
+# Components that are rescaled to a few of their features look like other components, and a few
+# features of the counts say little about the rest.
+least_overlap <- 0.75
+
+require_overlap <- function(catalogue, rows, features, totals, arg, of) {
+  listed <- !is.na(rows)
+  sizes <- c(length(rows), nrow(catalogue$w))
+  enough <- sum(listed) >= min(sizes) / 2
+  if (!is.null(totals)) {
+    kept <- colSums(catalogue$w[rows[listed], , drop = FALSE]) / colSums(catalogue$w)
+    enough <- min(mean(kept, na.rm = TRUE), sum(totals[listed]) / sum(totals)) >= least_overlap
+  }
+  if (!isFALSE(enough)) return(invisible())
+  abort(
+    "argument", "Only {sum(listed)} feature{?s} match{?es/} between the {sizes[1]} of {.arg {of}}",
+    "and the {sizes[2]} of {.arg {arg}}.",
+    if (!all(listed)) "Check the names: {.arg {arg}} lacks {describe(features[!listed][1])}.",
+    if (sum(listed) < sizes[2]) "Give features that were never seen as rows of zeros.",
+    "To use the shared features alone, subset both to them; or give {.fn label_profiles}, which",
+    "may be partial."
   )
 }
 

@@ -142,6 +142,15 @@ test_that("counts that no entry explains do not sway the shares", {
   expect_equal(c(found$exposures), c(990, 110))
 })
 
+test_that("a few matching features are refused, whichever side lacks the others", {
+  renamed <- `rownames<-`(x, c("f1", "f2", "f3", paste0("other", 4:45)))
+  expect_refusal(attribute_counts(renamed, w), "argument", "Only 3 features match.*other4")
+  expect_refusal(attribute_counts(x[1:3, ], w), "argument", "rows of zeros")
+  expect_refusal(attribute_counts(x, w[1:3, ]), "argument", "Only 3 features match")
+  expect_refusal(bnmf(renamed, known = w), "argument", "Only 3 features match")
+  expect_error(suppressMessages(predict(fit, renamed)), class = "bnmf_error_counts")
+})
+
 test_that("wrong input is refused", {
   expect_refusal(attribute_counts(x), "argument", "`catalogue` is missing")
   expect_refusal(attribute_counts(replace(x, 3, NA), w), "counts", "Missing cells")
