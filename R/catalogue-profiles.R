@@ -4,11 +4,14 @@
 #' apart. With the result, [attribute_counts()] estimates the share of each label in bulk samples or
 #' the spots of a slide. Those are shares of the tokens: a type with larger cells counts for more.
 #'
-#' A profile is the label's counts plus 0.5, scaled to sum to one over all the features. A label's
-#' markers have the largest ratio of their weight in it to their highest weight in any other, with
-#' 2e-5 added to both.
+#' A profile is the sum of the label's samples, scaled to sum to one over all the features. So that
+#' no feature is impossible, each first gets half a count, or less if that would add more than 1% to
+#' the total; values that are not whole always get the 1%. A label's markers have the largest ratio
+#' of their weight in it to their highest weight in any other, with 2e-5 added to both.
 #'
 #' @inheritParams common-arguments
+#' @param x Counts of the reference samples, or mean profiles on any scale but a logarithmic one,
+#'   with features in rows: a matrix, or anything that [as_counts()] takes.
 #' @param label The type of each sample, or the name of a column of the metadata of `x`. If both it
 #'   and the samples have names, they are matched. Samples with `NA` are left out. At most 1,024
 #'   labels.
@@ -26,7 +29,10 @@ label_profiles <- function(x, label, markers = 50, ..., samples_in = c("columns"
                            threads = NULL) {
   check_dots_empty(...)
   if (!identical(markers, Inf)) markers <- check_whole(markers, 1)
-  data <- prepare_counts(x, samples_in, resolve_threads(threads))
+  data <- suppressWarnings(
+    prepare_counts(x, samples_in, resolve_threads(threads)),
+    classes = "bnmf_warning_fractional"
+  )
   if (missing(label)) abort("argument", "{.arg label} is missing. Give one for each sample.")
   label <- sample_factor(label, x, data$x, "label", 1024)
   labelled <- which(!is.na(label))
@@ -41,7 +47,8 @@ label_profiles <- function(x, label, markers = 50, ..., samples_in = c("columns"
   if (length(empty) > 0) {
     abort("counts", "The samples labelled {.val {empty}} have no counts. Leave them out.")
   }
-  w <- normalise_columns(pooled + 0.5)
+  added <- pmin(0.01 * colMeans(pooled), if (data$first_fraction > 0) Inf else 0.5)
+  w <- normalise_columns(pooled + by_column(added, nrow(pooled)))
   kept <- marker_rows(w, markers)
   if (is.null(rownames(w)) && length(kept) < nrow(w)) {
     abort("counts", "Markers need feature names in {.arg x}. Name them, or say `markers = Inf`.")

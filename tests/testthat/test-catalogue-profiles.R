@@ -37,6 +37,15 @@ test_that("markers give shares of all the tokens, with or without the other feat
   expect_gt(max(abs(attribute_counts(bulk[1:30, ], unclass(profiles), seed = 1)$h - shares)), 0.1)
 })
 
+test_that("mean profiles give the same shares on any scale", {
+  of_scale <- function(scale) label_profiles(types * scale, label[1:3], 10)
+  for (scale in c(1e-3, 37, 1e6)) expect_equal(of_scale(scale), of_scale(1))
+  expect_close(attribute_counts(bulk, of_scale(1), seed = 1)$h, shares, 0.02)
+  # So few whole counts that half a count for each feature would be a fifth of them.
+  few <- round(400 * types)
+  expect_close(colSums(abs(label_profiles(few, label[1:3], Inf) - proportions(few, 2))), 0, 0.02)
+})
+
 test_that("profiles serve as known components too", {
   expect_silent(fit <- bnmf(bulk, known = profiles, seed = 1))
   expect_close(fit$h, shares, 0.02)
