@@ -44,6 +44,7 @@ predict.bnmf_attribution <- function(object, newdata = NULL, type = c("proportio
   check_attribution(object, "object")
   type <- check_choice(type)
   absent <- check_choice(absent)
+  check_is_new(list(group = group), newdata)
   if (!is.null(newdata)) {
     object <- attribute_new(object, newdata, absent, samples_in, seed, threads, group, device)
   }

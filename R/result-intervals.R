@@ -24,6 +24,7 @@
 #' @param what The field of the fit to give intervals for.
 #' @param level The probability that an interval holds.
 #' @param newdata Whole counts of new samples, as for [predict.bnmf_fit()].
+#' @param group For the new samples of an attribution, as in [predict.bnmf_attribution()].
 #' @param above The smallest proportion that counts as present.
 #' @inheritParams predict.bnmf_fit
 #' @inheritParams common-arguments
@@ -38,7 +39,7 @@
 #' presence(fit)[, 1:4]
 #' @export
 credible_intervals <- function(fit, what = c("h", "w", "size"), level = 0.9, newdata = NULL, ...,
-                               absent = c("zero", "unobserved"), batch = NULL,
+                               absent = c("zero", "unobserved"), batch = NULL, group = NULL,
                                samples_in = c("columns", "rows"), seed = NULL, threads = NULL) {
   check_dots_empty(...)
   check_draws(fit)
@@ -48,9 +49,9 @@ credible_intervals <- function(fit, what = c("h", "w", "size"), level = 0.9, new
   threads <- resolve_threads(threads)
   if (!is.null(newdata)) {
     if (what == "w") abort("argument", 'New samples have no {.field w}. Ask for "h" or "size".')
-    fit <- sample_new(fit, newdata, absent, batch, samples_in, seed, threads)
+    fit <- sample_new(fit, newdata, absent, batch, group, samples_in, seed, threads)
   }
-  check_batch_is_new(batch, newdata)
+  check_is_new(list(batch = batch, group = group), newdata)
 
   draws <- fit$draws[[what]]
   if (is.null(draws)) return(list(lower = fit$w, upper = fit$w))
@@ -75,18 +76,26 @@ credible_intervals <- function(fit, what = c("h", "w", "size"), level = 0.9, new
 #' @rdname credible_intervals
 #' @export
 presence <- function(fit, above = 0.01, newdata = NULL, ..., absent = c("zero", "unobserved"),
-                     batch = NULL, samples_in = c("columns", "rows"), seed = NULL, threads = NULL) {
+                     batch = NULL, group = NULL, samples_in = c("columns", "rows"), seed = NULL,
+                     threads = NULL) {
   check_dots_empty(...)
   check_draws(fit)
   above <- check_fraction(above)
   absent <- check_choice(absent)
   if (!is.null(newdata)) {
-    fit <- sample_new(fit, newdata, absent, batch, samples_in, seed, threads)
+    fit <- sample_new(fit, newdata, absent, batch, group, samples_in, seed, threads)
   }
-  check_batch_is_new(batch, newdata)
+  check_is_new(list(batch = batch, group = group), newdata)
   draws <- fit$draws$h
   found <- if (isS4(draws)) sparse_presence(draws, above) else rowMeans(draws > above, dims = 2)
   array(found, dim(fit$h), dimnames(fit$h))
+}
+
+check_is_new <- function(arguments, newdata) {
+  given <- names(Filter(Negate(is.null), arguments))
+  if (length(given) > 0 && is.null(newdata)) {
+    abort("argument", "{.arg {given[1]}} is for {.arg newdata}. The fitted samples keep their own.")
+  }
 }
 
 check_draws <- function(fit, arg = "fit") {

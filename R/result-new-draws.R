@@ -1,25 +1,31 @@
 # Sampling new samples under the draws of a fit.
 
-# The `h`, `size` and `draws` of new samples.
-sample_new <- function(fit, newdata, absent, batch, samples_in, seed, threads) {
+# The `h`, `size` and `draws` of new samples. The draws take `memory` bytes at most.
+sample_new <- function(fit, newdata, absent, batch, group, samples_in, seed, threads,
+                       memory = 5e8) {
   if (is_attribution(fit)) {
     if (!is.null(batch)) abort("argument", "An attribution has no batches. Leave out {.arg batch}.")
-    return(attribute_new(fit, newdata, absent, samples_in, seed, threads))
+    return(attribute_new(fit, newdata, absent, samples_in, seed, threads, group))
   }
+  if (!is.null(group)) abort("argument", "{.arg group} is for an attribution. Leave it out.")
   way <- new_way("cpu", threads)
   seed <- resolve_seed(seed)
   new <- new_samples(fit, newdata, samples_in, way$threads, absent, fractions = "Round them first.")
   batches <- new_batches(fit, new$given, resolve_batch(batch, newdata, new$given), absent, way)
-  draws <- by_new_batch(fit, new, batches, \(data, model) sample_batch(fit, data, model, seed, way))
+  # Ten sweeps let a sample forget the last draw of `w`.
+  control <- bnmf_control(chains = 1, warmup = 100, draws = 500, thin = 10, draw_memory = memory)
+  draws <- by_new_batch(fit, new, batches, function(data, model) {
+    # Batches are joined draw by draw, so each stores those that all the samples have room for.
+    plan <- c(new_plan("gibbs", control, data, seed), plan_draws(new$data, model, control))
+    sample_batch(fit, data, model, plan, way)
+  })
   h <- matrix(0, ncol(fit$w), ncol(new$data$x), FALSE, list(colnames(fit$w), colnames(new$data$x)))
   list(h = h, size = colSums(h), draws = draws)
 }
 
-sample_batch <- function(fit, data, model, seed, way) {
+sample_batch <- function(fit, data, model, plan, way) {
   placed <- suppressWarnings(place_batch(fit, data, model, way), "bnmf_warning_convergence")
-  # Ten sweeps let a sample forget the last draw of `w`.
-  control <- bnmf_control(chains = 1, warmup = 100, draws = 500, thin = 10)
-  plan <- c(new_plan("gibbs", control, data, seed), plan_draws(data, model, control))
+  control <- plan$control
   plan$start <- list(features = 0 * model$known, samples = placed$samples$tables)
   if (fit$known < model$rank) {
     available <- length(fit$draws$paired)

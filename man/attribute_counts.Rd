@@ -47,8 +47,9 @@ identical results on the same device.}
 takes the cores that this process may use.}
 
 \item{control}{From \code{\link[=bnmf_control]{bnmf_control()}}, of which \code{chains}, \code{warmup}, \code{draws}, \code{thin} and
-\code{draw_memory} apply. \code{NULL} means 2 chains, a warm-up of 100, and 100 draws 2 sweeps apart.
-If those chains disagree, a small problem is run again for 4 and then 16 times as long.}
+\code{draw_memory} apply. The defaults here are 2 chains, a warm-up of 100, and 100 draws 2 sweeps
+apart. Unless you set \code{warmup} or \code{thin}, a small problem whose chains disagree is run again
+for 4 and then 16 times as long.}
 }
 \value{
 A \code{bnmf_fit} of class \code{bnmf_attribution}, on which \code{\link[=presence]{presence()}}, \code{\link[=credible_intervals]{credible_intervals()}},
@@ -103,6 +104,8 @@ may have several columns of labels beside its columns of numbers. These spelling
 \item Indels: \code{1:Del:C:0}, \code{DEL:C:1:0}, \code{DEL_C_1_0} and \code{C_deletion_1}.
 }
 
+The features that match must hold three quarters of the counts and of the catalogue's weight,
+unless the catalogue is from \code{\link[=label_profiles]{label_profiles()}} and so says that it is partial.
 Counts in a feature that no component has are left out of the model, and follow the sample's
 other counts in \code{exposures}. The package ships no catalogue.
 }

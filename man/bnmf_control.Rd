@@ -10,10 +10,10 @@ bnmf_control(
   ...,
   momentum = TRUE,
   start_sweeps = NULL,
-  chains = 4,
-  warmup = 500,
-  draws = 250,
-  thin = 4,
+  chains = NULL,
+  warmup = NULL,
+  draws = NULL,
+  thin = NULL,
   draw_memory = 5e+08,
   block_memory = NULL,
   checkpoint = NULL,
@@ -43,8 +43,9 @@ data.}
 \item{start_sweeps}{The most sweeps of the warm-up that \code{"vb"}, \code{"em"} and \code{"ascent"} start from.
 They count neither towards \code{max_sweeps} nor in the trace. \code{NULL} means 100.}
 
-\item{chains, warmup, draws, thin}{For Gibbs sampling: each chain discards \code{warmup} sweeps, and then
-makes \code{draws} draws, \code{thin} sweeps apart.}
+\item{chains, warmup, draws, thin}{For sampling: each chain discards \code{warmup} sweeps, and then makes
+\code{draws} draws, \code{thin} sweeps apart. \code{NULL} means 4, 500, 250 and 4 in \code{\link[=bnmf]{bnmf()}};
+\code{\link[=attribute_counts]{attribute_counts()}} has defaults of its own.}
 
 \item{draw_memory}{The most bytes of draws that a fit stores. Past it, evenly spaced draws are
 kept. The estimates always use every draw.}

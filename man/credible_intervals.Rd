@@ -13,6 +13,7 @@ credible_intervals(
   ...,
   absent = c("zero", "unobserved"),
   batch = NULL,
+  group = NULL,
   samples_in = c("columns", "rows"),
   seed = NULL,
   threads = NULL
@@ -25,6 +26,7 @@ presence(
   ...,
   absent = c("zero", "unobserved"),
   batch = NULL,
+  group = NULL,
   samples_in = c("columns", "rows"),
   seed = NULL,
   threads = NULL
@@ -47,6 +49,8 @@ use, or \code{"unobserved"}, as a gene outside a panel.}
 \item{batch}{The batch of each new sample, as for \code{\link[=bnmf]{bnmf()}}. One that the fit has seen takes its
 factors. A new one with 50 samples or more learns its own, which assumes that it holds a like
 mix of samples: they absorb whatever all its samples share. \code{NULL} applies no factors.}
+
+\item{group}{For the new samples of an attribution, as in \code{\link[=predict.bnmf_attribution]{predict.bnmf_attribution()}}.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}

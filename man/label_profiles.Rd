@@ -14,10 +14,8 @@ label_profiles(
 )
 }
 \arguments{
-\item{x}{Counts, with features in rows and samples in columns: a matrix, or anything that
-\code{\link[=as_counts]{as_counts()}} takes. Logical values count as zeros and ones. Duplicate feature names are made
-unique. The limits are 2^31 - 1 non-zeros and a total of 1e15 tokens. A token is one unit of a
-count, such as one read or one word.}
+\item{x}{Counts of the reference samples, or mean profiles on any scale but a logarithmic one,
+with features in rows: a matrix, or anything that \code{\link[=as_counts]{as_counts()}} takes.}
 
 \item{label}{The type of each sample, or the name of a column of the metadata of \code{x}. If both it
 and the samples have names, they are matched. Samples with \code{NA} are left out. At most 1,024
@@ -44,9 +42,10 @@ apart. With the result, \code{\link[=attribute_counts]{attribute_counts()}} esti
 the spots of a slide. Those are shares of the tokens: a type with larger cells counts for more.
 }
 \details{
-A profile is the label's counts plus 0.5, scaled to sum to one over all the features. A label's
-markers have the largest ratio of their weight in it to their highest weight in any other, with
-2e-5 added to both.
+A profile is the sum of the label's samples, scaled to sum to one over all the features. So that
+no feature is impossible, each first gets half a count, or less if that would add more than 1\% to
+the total; values that are not whole always get the 1\%. A label's markers have the largest ratio
+of their weight in it to their highest weight in any other, with 2e-5 added to both.
 }
 \examples{
 reference <- seq(1, ncol(austen$counts), by = 2)
