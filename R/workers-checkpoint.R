@@ -92,7 +92,7 @@ open_journal <- function(way, resumed, fingerprint, selection) {
     write_rds(structure(saved, class = "bnmf_checkpoint"), path)
     journal$saved_at <- Sys.time()
   }
-  journal$due <- \() as.double(Sys.time() - journal$saved_at, "secs") >= way$checkpoint_seconds
+  journal$due <- \() as.double(Sys.time() - journal$saved_at, "secs") >= way$save_every
   # A path that cannot be written must fail now, not after hours.
   if (is.null(resumed)) journal$save() else check_same_call(resumed$fingerprint, fingerprint, path)
   journal

@@ -14,7 +14,7 @@ new_way <- function(device, threads, cluster = NULL, control = NULL) {
     device = check_device(device), threads = resolve_threads(threads),
     given_threads = if (!is.null(threads)) resolve_threads(threads),
     cluster = check_cluster(cluster), block_memory = control[["block_memory"]],
-    checkpoint = control[["checkpoint"]], checkpoint_seconds = control[["checkpoint_seconds"]]
+    checkpoint = control[["checkpoint"]], save_every = control[["checkpoint_seconds"]]
   )
 }
 

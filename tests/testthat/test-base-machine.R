@@ -97,3 +97,11 @@ test_that("a limit on the address space is honoured", {
   free <- system(paste("ulimit -v 4000000; OPENBLAS_NUM_THREADS=1", rscript, "-e", code), TRUE)
   expect_lt(as.double(free), 4.096e9)
 })
+
+test_that("a partial match is an error in our code, and passes in that of others", {
+  skip_on_cran()
+  way <- list(checkpoint_seconds = 1)
+  expect_error(way$checkpoint, "partial match")
+  expect_error(seq(1, length = 2), "partial argument match")
+  expect_identical(expect_silent(eval(str2lang("way$checkpoint_sec"))), 1)
+})

@@ -138,3 +138,10 @@ test_that("an MPI cluster works", {
   system2("mpiexec", c("-n", 1, rscript, paths[1]), stdout = FALSE, stderr = FALSE, timeout = 120)
   expect_same_fit(readRDS(paths[2]), quietly(eval(fit, list(cluster = NULL))))
 })
+
+test_that("a rank is chosen on a cluster as it is without one", {
+  choose <- function(...) {
+    suppressMessages(bnmf(planted(size = 200)$x, seed = 1, device = "cpu", threads = 1, ...))
+  }
+  expect_same_fit(choose(cluster = cluster), choose())
+})
