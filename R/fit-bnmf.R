@@ -146,9 +146,7 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   if (is.list(start)) check_continues(start, given, data$x)
 
   resumed <- read_checkpoint(way$checkpoint)
-  # A call whose checkpoint began in format 1 started at random, and dropped the prior of a `start`.
-  is_old <- isTRUE(resumed$begun_as == 1)
-  if (inherits_prior && !is_old) prior <- continued_prior(start, data$x)
+  if (inherits_prior) prior <- resumed$defaults$prior %||% continued_prior(start, data$x)
   model <- new_model(prior, known, family, resolve_batch(batch, x, data), data)
   model <- with_keywords(model, data)
   data <- with_batches(data, model)
@@ -161,7 +159,8 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   model <- with_rank(model, rank, data)
   journal <- open_journal(way, resumed, fingerprint(data, model, plan, start), selection)
   plan <- allow_for_unexplained(plan, data, model)
-  plan <- c(plan, plan_start(start, data, model, plan, way, is.null(start) && !is_old))
+  staged <- resumed$defaults$staged %||% is.null(start)
+  plan <- c(plan, plan_start(start, data, model, plan, way, staged))
   fit <- (if (method == "gibbs") fit_gibbs else fit_point)(data, model, plan, way, journal)
   fit$selection <- selection
   fit

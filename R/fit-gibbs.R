@@ -68,12 +68,9 @@ pool_chains <- function(result, model) {
   columns <- function(values, match) values[, match, drop = FALSE]
   rows <- function(values, match) values[match, , drop = FALSE]
   same <- function(values, match) values
-  # A chain that began in a checkpoint of format 1 has summed the estimates of its later draws only.
-  summed <- vapply(result$means, \(chain) sum(chain[["h"]]) / ncol(chain$samples), 0)
-  whole <- all(summed > 1 - 1e-7)
   list(
     features = average("features", columns), samples = average("samples", rows),
-    mean_w = if (whole) average("w", columns), mean_h = if (whole) average("h", rows),
+    mean_w = average("w", columns), mean_h = average("h", rows),
     phi = if (is_negbin(model)) average("phi", same),
     size = if (is_negbin(model)) average("size", same), matches = matches
   )

@@ -1,4 +1,4 @@
-checkpoint_format_version <- 2L
+checkpoint_format_version <- 3L
 
 checksum <- function(...) native("checksum", list(...))$value
 
@@ -37,29 +37,12 @@ read_checkpoint <- function(path) {
       "checkpoint", "{.file {path}} was written by a newer version of bnmf. Update the package."
     )
   }
-  misnamed <- saved$format_version == 1 && !has_format_1_names(saved)
-  if (misnamed || !identical(saved$checksum, progress_checksum(saved$progress))) {
-    abort("checkpoint", "{.file {path}} is damaged. Remove it to start again.")
-  }
-  if (saved$format_version == 1) {
-    none <- checksum(NULL)
-    saved$fingerprint[c("batch", "clumping", "keywords")] <- list(none)
-    saved$fingerprint$family <- "poisson"
-  }
-  saved$begun_as <- saved$begun_as %||% saved$format_version
-  saved
+  if (!identical(saved$checksum, progress_checksum(saved$progress))) abort_damaged(path)
+  upgrade_checkpoint(saved, path)
 }
 
-# The checksum of format 1 leaves out the names of the fields, and a solver passes over an array
-# that it does not know.
-has_format_1_names <- function(saved) {
-  names_in <- function(x) if (is.list(x)) c(names(x), unlist(lapply(x, names_in)))
-  known <- c(
-    "done", "point_fit", "gibbs", "features", "samples", "trace", "moved", "objective", "discarded",
-    "converged", "log_lik", "scores", "runs", "device", "means", "w", "h", "size", "snapshot",
-    "stage", "streak", "momentum", "now", "before", "extra", "draws"
-  )
-  all(names_in(saved[["progress"]]) %in% known, validEnc(c(names(saved[["fingerprint"]]), "")))
+abort_damaged <- function(path) {
+  abort("checkpoint", "{.file {path}} is damaged. Remove it to start again.")
 }
 
 progress_checksum <- function(progress) do.call(checksum, leaves(progress))
@@ -86,7 +69,7 @@ open_journal <- function(way, resumed, fingerprint, selection) {
     progress <- mget(c("done", "runs", "snapshot"), journal)
     saved <- list(
       fingerprint = fingerprint, progress = progress, checksum = progress_checksum(progress),
-      selection = selection, begun_as = resumed$begun_as %||% checkpoint_format_version,
+      selection = selection, defaults = resumed[["defaults"]],
       format_version = checkpoint_format_version
     )
     write_rds(structure(saved, class = "bnmf_checkpoint"), path)

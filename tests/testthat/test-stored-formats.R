@@ -46,3 +46,18 @@ test_that("shards with a sealed index open", {
   shards <- count_shards(test_path("fixtures", "shards-sealed-format-1"))
   expect_equal(as.matrix(as_counts(shards)), truth$x[, 1:10])
 })
+
+test_that("calls that version 0.2.0 left unfinished end as they did there", {
+  stopped <- readRDS(test_path("fixtures", "stopped-format-2.rds"))
+  calls <- list(
+    restarts = list(3, restarts = 3), gibbs = list(3, "gibbs", family = "negbin"), chosen = list()
+  )
+  for (name in names(calls)) {
+    path <- withr::local_tempfile()
+    writeBin(stopped[[name]]$bytes, path)
+    control <- exactly(12, chains = 2, warmup = 2, draws = 4, thin = 1, checkpoint = path)
+    call <- c(list(planted()$x, device = "cpu", threads = 1, control = control), calls[[name]])
+    expect_message(resumed <- quietly(do.call(bnmf, call)), "Resuming")
+    expect_same_fit(resumed, stopped[[name]]$fit)
+  }
+})

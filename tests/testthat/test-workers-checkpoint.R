@@ -119,12 +119,18 @@ test_that("a checkpoint of format 1 resumes", {
     expect_message(resumed <- short_fit(planted()$x, method, checkpoint = path), "Resuming")
     # The same call, with nothing done yet.
     saved <- readRDS(test_path("fixtures", sprintf("checkpoint-%s-format-1.rds", method)))
+    run <- saved$progress$snapshot
     saved$progress <- list(done = list(), runs = list(), snapshot = NULL)
     saved$checksum <- progress_checksum(saved$progress)
     saveRDS(saved, path)
     unbroken <- suppressMessages(short_fit(planted()$x, method, checkpoint = path))
-    # The draws before the checkpoint have left only their margins.
-    if (method == "gibbs") unbroken$w <- proportions(feature_margins(resumed) + 0.1, 2)
+    if (method == "gibbs") {
+      # Of three draws, the first has left only its margins, and the mean given those stands in.
+      draws <- array(unbroken$draws$w, c(40, 5, 3))
+      first <- proportions(t(run$features$now) + 0.1, 2)
+      first <- first[, max.col(stats::cor(draws[, , 1], run$draws$w[, , 1]))]
+      unbroken$w[] <- (first + draws[, , 2] + draws[, , 3]) / 3
+    }
     expect_same_fit(resumed, unbroken)
     expect_equal(resumed$draws, unbroken$draws, tolerance = 1e-4)
   }
