@@ -95,6 +95,20 @@ make_folder <- function(dir) {
   normalizePath(dir)
 }
 
+# Whether this process got the lock within `wait` milliseconds. It keeps it until `frame` ends, and
+# the system frees that of a process that is killed.
+hold_lock <- function(path, wait, frame = parent.frame()) {
+  # filelock would make a file that only this user can open.
+  if (!file.exists(path)) write_bytes(list(), path, "ab")
+  lock <- tryCatch(filelock::lock(path, timeout = wait), error = identity)
+  if (inherits(lock, "error")) {
+    warn("lock", "Cannot lock {.file {path}}, so no other process may write there meanwhile.")
+  } else if (!is.null(lock)) {
+    do.call(on.exit, list(as.call(list(filelock::unlock, lock)), add = TRUE), envir = frame)
+  }
+  !is.null(lock)
+}
+
 # The name for a file or a folder that is removed when `frame` ends.
 scratch_path <- function(frame = parent.frame(), dir = tempdir()) {
   path <- tempfile("unfinished-", dir)

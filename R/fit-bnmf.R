@@ -147,7 +147,8 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
 
   resumed <- read_checkpoint(way$checkpoint)
   if (inherits_prior) prior <- resumed$defaults$prior %||% continued_prior(start, data$x)
-  model <- new_model(prior, known, family, resolve_batch(batch, x, data), data)
+  labels <- resumed_batches(resolve_batch(batch, x, data), resumed)
+  model <- new_model(prior, known, family, labels, data)
   model <- with_keywords(model, data)
   data <- with_batches(data, model)
   plan <- new_plan(method, control, data, seed %||% resumed$fingerprint$seed, restarts)

@@ -40,7 +40,7 @@ write_shards <- function(x, dir, append = FALSE, ..., block_size = 8e6,
   threads <- resolve_threads(threads)
   if (missing(x)) abort("counts", "{.arg x} is missing. Give a matrix of counts.")
   force(x)
-  lock_folder(dir)
+  hold_lock(file.path(make_folder(dir), ".lock"), Inf)
   earlier <- if (file.exists(index_path(dir))) read_index(dir)
   if (!is.null(earlier) && !append) {
     abort(

@@ -34,20 +34,6 @@ write_blocks <- function(x, dir, earlier, block_size, samples_in, threads, like 
   index
 }
 
-# Waits until no other process writes to `dir`, and keeps it so until `frame` ends. The system frees
-# the lock of a process that is killed.
-lock_folder <- function(dir, frame = parent.frame()) {
-  path <- file.path(make_folder(dir), ".lock")
-  # filelock would make a file that only this user can open.
-  if (!file.exists(path)) write_bytes(list(), path, "ab")
-  lock <- tryCatch(filelock::lock(path), error = function(e) {
-    warn("lock", "Cannot lock {.file {path}}, so no other process may write there meanwhile.")
-    NULL
-  })
-  unlock <- as.call(list(filelock::unlock, lock))
-  if (!is.null(lock)) do.call(on.exit, list(unlock, add = TRUE), envir = frame)
-}
-
 # Shards in a folder of `dir` that is named after what they hold. So other counts never replace
 # them, and the same counts take no more room when they come again.
 convert_to_shards <- function(x, dir, part, block_size, threads, like) {

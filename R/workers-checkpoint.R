@@ -19,15 +19,28 @@ fingerprint <- function(data, model, plan, start) {
       start = if (is.list(start)) checksum(start$w, start$h) else paste0("", start),
       restarts = plan$restarts, seed = plan$seed, family = model$family,
       batch = checksum(data[["batch"]]), clumping = checksum(model$prior[["clumping"]]),
-      keywords = checksum(unlist(model[["keywords"]][1:2]))
+      keywords = checksum(unlist(model[["keywords"]][1:2])), batch_labels = levels(model$labels)
     ),
     unclass(plan$control)[settings]
   )
 }
 
-# The checkpoint at `path`, or NULL if there is none yet.
-read_checkpoint <- function(path) {
-  if (is.null(path) || !file.exists(path)) return(NULL)
+# Batches are numbered as their labels sort, which depends on the locale. A checkpoint's order holds.
+resumed_batches <- function(batch, resumed) {
+  labels <- resumed$fingerprint[["batch_labels"]]
+  if (!is.null(batch) && setequal(levels(batch), labels)) factor(batch, labels) else batch
+}
+
+# The checkpoint at `path`, or NULL if there is none yet. It is this process's until `frame` ends.
+read_checkpoint <- function(path, frame = parent.frame()) {
+  if (is.null(path)) return(NULL)
+  if (!hold_lock(file.path(dirname(path), paste0(".", basename(path), ".lock")), 0, frame)) {
+    abort(
+      "checkpoint", "Another process is using {.file {path}}.",
+      "Wait until it ends, or give each fit a checkpoint of its own."
+    )
+  }
+  if (!file.exists(path)) return(NULL)
   saved <- read_rds(path, "checkpoint")
   if (!is.list(saved) || !inherits(saved, "bnmf_checkpoint") || !is_number(saved$format_version)) {
     abort("checkpoint", "{.file {path}} is not a checkpoint. Choose another path.")

@@ -97,6 +97,33 @@ test_that("a checkpoint of other data or settings is refused, and kept", {
   expect_refusal(fit(), "file", "Cannot write")
 })
 
+test_that("batches resume in whatever order their labels now sort", {
+  path <- withr::local_tempfile()
+  fit <- function(levels, ..., labels = rep(c("a", "B", "c"), 30)) {
+    batch <- factor(labels, levels)
+    bnmf(x, 3, family = "poisson", batch = batch, seed = 1, control = exactly(9, ...))
+  }
+  stop_after_checkpoints(4, fit(c("a", "B", "c"), checkpoint = path, checkpoint_seconds = 0))
+  in_c <- c("B", "a", "c")
+  expect_refusal(fit(in_c, checkpoint = path, labels = rep(in_c, 30)), "checkpoint", "`batch`")
+  expect_message(resumed <- fit(in_c, checkpoint = path), "Resuming")
+  expect_identical(resumed, fit(c("a", "B", "c")))
+})
+
+test_that("a checkpoint serves one process at a time", {
+  skip_without_fork()
+  skip_if(has_gpu, "A forked child may not follow CUDA.")
+  path <- withr::local_tempfile()
+  fit <- function() short_fit(x, "em", checkpoint = path, checkpoint_seconds = 0)
+  refusal <- NULL
+  kill_during(stop_after_checkpoints(2, fit(), \() Sys.sleep(60)), delay = 0, function() {
+    if (file.exists(path)) refusal <<- tryCatch(fit(), error = identity)
+    !is.null(refusal)
+  })
+  expect_refusal(stop(refusal), "checkpoint", "Another process is using")
+  expect_identical(suppressMessages(fit()), short_fit(x, "em"))
+})
+
 test_that("a full disk leaves the last checkpoint whole", {
   skip_if_not(file.exists("/dev/full"))
   path <- withr::local_tempfile()
