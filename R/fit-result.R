@@ -77,5 +77,6 @@ match_fitted <- function(fit, x, arg = "x") {
       "which the fit lacks. Keep only the fit's features."
     )
   }
+  require_same_samples(fit, x, rows, arg)
   rows
 }

@@ -23,6 +23,7 @@
 plot.bnmf_effects <- function(x, term = NULL, ..., curve = TRUE, components = NULL) {
   check_dots_empty(...)
   require_package("ggplot2", "Plotting")
+  if (is.data.frame(x)) x <- x[!is.na(x[["estimate"]]), ]
   rows <- shown_rows(x, components, "term", c("estimate", "lower", "upper", "q"))
   curves <- if (check_flag(curve)) attr(x, "curves")
   terms <- unique(rows$term)
@@ -52,7 +53,7 @@ plot.bnmf_effects <- function(x, term = NULL, ..., curve = TRUE, components = NU
 autoplot.bnmf_effects <- function(object, ...) plot(object, ...) # nolint: object_name_linter.
 
 plot_estimates <- function(rows, terms, level, more) {
-  rows$term <- factor(rows$term, terms)
+  rows$term <- factor(rows$term, terms, drawable(terms))
   kinds <- c("q < 0.05", "q >= 0.05")
   rows$kind <- factor(kinds[2 - (rows$q < 0.05)], kinds)
   components <- levels(rows$component)
@@ -77,6 +78,8 @@ plot_estimates <- function(rows, terms, level, more) {
 }
 
 plot_curves <- function(curves, components, variable, level) {
+  levels(curves$component) <- drawable(levels(curves$component))
+  levels(curves$group) <- drawable(levels(curves$group))
   curves <- curves[curves$component %in% components, ]
   curves$component <- factor(curves$component, components)
   panels <- length(components)
@@ -92,7 +95,8 @@ plot_curves <- function(curves, components, variable, level) {
     (if (panels > 12 && is.numeric(curves$value)) ggplot2::scale_x_continuous(n.breaks = 3)) +
     ggplot2::guides(x = uncrowded_axis()) +
     ggplot2::labs(
-      x = variable, y = sprintf("Share of a sample, with %sband", level), colour = NULL, fill = NULL
+      x = drawable(variable), y = sprintf("Share of a sample, with %sband", level), colour = NULL,
+      fill = NULL
     ) +
     panel_theme(panels, legend.position = if (nlevels(curves$group) > 1) "bottom" else "none")
 }

@@ -27,6 +27,7 @@ plot.bnmf_markers <- function(x, ..., n = NULL, components = NULL, q = 0.05) {
   kinds <- paste(c("q <", "q >="), q)
   rows$marker <- factor(kinds[2 - (rows$q < q)], kinds)
   named <- rows[sequence(tabulate(rows$component)) <= n & rows$q < q, ]
+  named$feature <- drawable(with_taxa(named$feature, named[["taxon"]]))
   ggplot2::ggplot(rows, ggplot2::aes(.data$log2_ratio, .data$z)) +
     ggplot2::geom_point(ggplot2::aes(colour = .data$marker), size = 1.1, stroke = 0) +
     ggrepel::geom_text_repel(

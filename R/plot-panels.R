@@ -47,7 +47,7 @@ shown_rows <- function(table, components, text, numbers) {
   }
   check_shown(chosen, most_components)
   rows <- as.data.frame(table)[table$component %in% labels[chosen], ]
-  rows$component <- factor(rows$component, labels[chosen])
+  rows$component <- factor(rows$component, labels[chosen], drawable(labels[chosen]))
   rows
 }
 

@@ -8,3 +8,24 @@ component_labels <- function(fit) {
 feature_labels <- function(fit) rownames(fit$w) %||% as.character(seq_len(nrow(fit$w)))
 
 sample_labels <- function(fit) colnames(fit$h) %||% as.character(seq_len(ncol(fit$h)))
+
+# The lowest rank that a phyloseq object knows of each feature, or NULL. Its names are often codes.
+feature_taxa <- function(x) {
+  if (!isS4(x) || !methods::is(x, "phyloseq") || is.null(x@tax_table)) return(NULL)
+  ranks <- x@tax_table@.Data
+  ranks[] <- trimws(sub("^[a-z]__", "", ranks))
+  vague <- "^$|^(uncultured|unclassified|unidentified|unknown|incertae.sedis|NA$)"
+  ranks[grepl(vague, ranks, ignore.case = TRUE) | ranks == rownames(ranks)] <- NA
+  # A species' epithet says little without its genus.
+  at <- match(c("genus", "species"), tolower(colnames(ranks)))
+  if (!anyNA(at)) {
+    bare <- grepl("^[a-z]", ranks[, at[2]]) & !is.na(ranks[, at[1]])
+    ranks[bare, at[2]] <- paste(ranks[bare, at[1]], ranks[bare, at[2]])
+  }
+  lowest <- cbind(seq_len(nrow(ranks)), max.col(!is.na(ranks), "last"))
+  stats::setNames(ranks[lowest], rownames(ranks))
+}
+
+with_taxa <- function(features, taxa) {
+  if (is.null(taxa)) features else ifelse(is.na(taxa), features, sprintf("%s (%s)", taxa, features))
+}

@@ -216,7 +216,7 @@ test_that("batches are matched by name, combined, and checked", {
   expect_refusal(fit(batch[-1]), "argument", "59 values for 60")
   expect_refusal(fit(replace(batch, 4, NA)), "argument", 'NA for 1 sample, such as "s4"')
   expect_refusal(fit(stats::setNames(named, sub("s7$", "t7", names(named)))), "argument", '"t7"')
-  expect_warning(fit(unname(named) |> stats::setNames(1:60)), class = "bnmf_warning_names")
+  expect_refusal(fit(stats::setNames(named, 1:60)), "argument", "No name")
   expect_warning(fit(replace(paste(batch), 1, "z")), '"z"', class = "bnmf_warning_batch")
   huge <- Matrix::sparseMatrix(rep(1, 6e4), 1:6e4, x = 1, dims = c(2e6, 6e4))
   expect_refusal(bnmf(huge, 2, batch = 1:6e4), "memory", "60,000 labels")

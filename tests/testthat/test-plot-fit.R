@@ -19,16 +19,59 @@ test_that("bars show h, by group and then by the largest component", {
   expect_identical(arrange_bars(h, factor(rep(1, 5)))$order, c(4L, 2L, 3L, 1L, 5L))
 })
 
-test_that("a group's names must all match, or none", {
+test_that("a group's names must all match", {
   named <- stats::setNames(group, colnames(x))
   typo <- stats::setNames(group, replace(colnames(x), 2, "s22"))
   expect_refusal(plot(fit, group = typo), "argument", 'such as "s2"')
-  expect_warning(
-    by_position <- plot(fit, group = stats::setNames(group, letters[1:9])),
-    class = "bnmf_warning_names"
+  expect_identical(plot(fit, group = c(other = "c", named))$data, plot(fit, group = group)$data)
+})
+
+test_that("an argument that a type has no use for is refused", {
+  values <- list(
+    group = group, samples = 1:4, components = 1:2, n = 2, by = "frex", level = 0.5,
+    position = cbind(1:9, 9:1), time = 9:1
   )
-  expect_identical(by_position$data, plot(fit, group = group)$data)
-  expect_identical(plot(fit, group = c(other = "c", named))$data, by_position$data)
+  for (type in eval(formals(plot.bnmf_fit)$type)[c(1:3, 5:8)]) {
+    plain <- c(list(fit, type), if (type == "map") list(position = cbind(1:9, 1:9)))
+    for (name in names(values)) {
+      call <- replace(plain, name, values[name])
+      shown <- tryCatch(do.call(plot, call)$data, bnmf_error_argument = conditionMessage)
+      if (is.character(shown)) expect_match(shown, paste0("no use for `", name))
+      expect_false(identical(shown, do.call(plot, plain)$data), label = paste(type, name))
+    }
+  }
+})
+
+test_that("a series stands at its times, with a panel for each subject", {
+  day <- as.Date("2020-01-01") + c(9, 0, 5, 1, 2, 3, 4, 2, 20)
+  plot <- plot(fit, group = rep(c("ann", "bo", "cy"), 3), time = day)
+  bands <- drawn(plot)
+  first <- bands[bands$PANEL == 1 & bands$fill == component_palette[2], ]
+  expect_equal(first$x - as.double(day[2]), c(-0.5, 2.5, 2.5, 6.5, 6.5, 11.5))
+  expect_equal(first$ymax - first$ymin, rep(unname(fit$h[2, c(4, 7, 1)]), each = 2))
+  tied <- plot$data[plot$data$group == "bo" & plot$data$component == "C1", ]
+  expect_equal(tied$proportion[3], mean(fit$h[1, c(5, 8)]))
+  expect_refusal(plot(fit, time = letters[1:9]), "argument", "number or a date")
+})
+
+test_that("a map has panels for each section", {
+  section <- rep(c("a", "b", "c"), each = 3)
+  plot <- plot(fit, "map", section, position = cbind(rep(1:3, 3), 0), components = 1:2)
+  expect_equal(c(table(drawn(plot)$PANEL), use.names = FALSE), rep(3, 6))
+  cells <- plot$data[plot$data$group == "b", ]
+  expect_equal(cells$proportion[order(cells$component, cells$x)], c(t(fit$h[1:2, 4:6])))
+})
+
+test_that("names that are not valid text are drawn", {
+  for (name in c("caf\xe9", iconv("caf\u00e9", "UTF-8", "latin1"))) {
+    dimnames(x) <- lapply(dimnames(x), paste0, name)
+    fit <- bnmf(x, 3, seed = 1)
+    colnames(fit$w) <- rownames(fit$h) <- paste0(name, 1:3)
+    for (type in c("features", "heatmap", "spectrum")) drawn(plot(fit, type))
+    for (type in c("proportions", "exposures")) drawn(plot(fit, type, paste0(group, name)))
+    drawn(plot(fit, "map", position = cbind(1:9, 9:1)))
+    if (nzchar(system.file(package = "ggrepel"))) drawn(plot(component_markers(fit, x)))
+  }
 })
 
 test_that("a heatmap shows the top features in every component", {
@@ -61,6 +104,8 @@ test_that("a map of many samples shows the means of tiles", {
   plot <- plot(large, "map", position = position, components = 1)
   tiles <- drawn(plot)
   expect_lt(nrow(tiles), 1500)
+  twice <- plot(large, "map", rep(1:2, c(3500, 500)), position = position, components = 1)
+  expect_identical(levels(drawn(twice)$PANEL), c("1", "2"))
   for (at in c(1, 500, 1000)) {
     inside <- position[, 1] >= tiles$xmin[at] & position[, 1] < tiles$xmax[at] &
       position[, 2] >= tiles$ymin[at] & position[, 2] < tiles$ymax[at]

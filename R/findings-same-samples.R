@@ -1,0 +1,81 @@
+# Counts that come with a fit must be of its samples, in their order, and raw. Names cannot always
+# vouch for that, and a fit does not hold its counts, so the evidence is in its totals and in `h`.
+
+# `x` is a dgCMatrix or shards, whose features are the `rows` of `w`, or NA.
+require_same_samples <- function(fit, x, rows, arg = "x") {
+  totals <- unname(if (is_shards(x)) x$sample_totals else Matrix::colSums(x, na.rm = TRUE))
+  fitted <- unname(fit$totals)
+  agree <- function(a, b) all(abs(a - b) <= 1e-5 * b)
+  same <- agree(totals, fitted)
+  named <- !is.null(colnames(x)) && !is.null(colnames(fit$h))
+  # Rarefied samples have the same totals in any order.
+  if (same && (named || mean(totals == stats::median(totals)) < 0.5)) return(invisible())
+  probe <- probe_samples(x)
+  if (!same && looks_normalised(probe$x@x, totals, fitted)) {
+    abort("counts", "{.arg {arg}} has been normalised. Give raw counts of the fit's samples.")
+  }
+  if (named) return(invisible())
+  if ((!same && agree(sort(totals), sort(fitted))) || contradicts_h(fit, probe, rows)) {
+    abort(
+      "counts", "The samples of {.arg {arg}} are not the fit's, or not in the same order.",
+      "Give them as they were fitted. New samples need names of their own."
+    )
+  }
+}
+
+# Up to 400 evenly spaced `samples` and their counts `x`, from at most three blocks of shards.
+probe_samples <- function(x) {
+  spaced <- function(values, most) values[unique(round(seq(1, length(values), length.out = most)))]
+  samples <- seq_len(ncol(x))
+  if (is_shards(x)) {
+    block <- rep(seq_along(x$blocks$samples), x$blocks$samples)
+    samples <- which(block %in% spaced(unique(block), 3))
+  }
+  samples <- spaced(samples, 400)
+  x <- gather_samples(list(x = x), samples)
+  x@x[is.na(x@x)] <- 0
+  list(x = x, samples = samples)
+}
+
+# Fractions where whole counts were fitted, or totals that were made alike by other means than
+# rarefying, which only takes tokens away.
+looks_normalised <- function(values, totals, fitted) {
+  fractional <- any(values != round(values))
+  if (fractional && all(abs(fitted - round(fitted)) < 1e-3)) return(TRUE)
+  spread <- function(values) stats::sd(values[totals > 0]) / mean(values[totals > 0])
+  isTRUE(spread(totals) < spread(fitted) / 20) && (fractional || sum(totals) > sum(fitted))
+}
+
+# Whether the samples clearly differ in their components, and yet not as `h` says. The first is seen
+# in the agreement of two halves of the features, so that counts which say little always pass.
+contradicts_h <- function(fit, probe, rows) {
+  x <- probe$x[!is.na(rows), , drop = FALSE]
+  w <- fit$w[rows[!is.na(rows)], , drop = FALSE]
+  overall <- drop(w %*% fit$tokens) / sum(fit$tokens)
+  contrast <- w / pmax(overall, 1e-300) - 1
+  half <- rank(overall, ties.method = "first") %% 2
+  sizes <- as.matrix(Matrix::crossprod(x, cbind(half, 1 - half)))
+  used <- which(sizes[, 1] > 0 & sizes[, 2] > 0)
+  samples <- probe$samples[used]
+  batch <- as.integer(factor(fit[["batch"]][samples] %||% rep(1, length(used))))
+  freedom <- length(used) - length(unique(batch)) - 2
+  if (freedom < 3 || ncol(w) < 2) return(FALSE)
+  scores <- function(kept) {
+    as.matrix(Matrix::crossprod(x[, used], contrast * kept)) / as.vector(kept %*% x[, used])
+  }
+  # Ranks, within each batch, since its factors move the scores and not `h`.
+  standard <- function(values) {
+    ranks <- apply(signif(values, 10), 2, rank)
+    ranks - (rowsum(ranks, batch) / tabulate(batch))[batch, , drop = FALSE]
+  }
+  likeness <- function(a, b) {
+    a <- standard(a)
+    b <- standard(b)
+    sum(a * b) / max(sqrt(sum(a^2) * sum(b^2)), 1e-300)
+  }
+  expected <- crossprod(fit$h[, samples, drop = FALSE], crossprod(w, contrast))
+  halves <- likeness(scores(half), scores(1 - half))
+  with_h <- likeness(scores(half * 0 + 1), expected)
+  errors <- function(correlation) atanh(0.999 * correlation) * sqrt(freedom)
+  errors(halves) > 4 && errors(with_h) < 3 && with_h < halves / 2
+}
