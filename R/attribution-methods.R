@@ -43,7 +43,7 @@ predict.bnmf_attribution <- function(object, newdata = NULL, type = c("proportio
   check_dots_empty(...)
   check_attribution(object, "object")
   type <- check_choice(type)
-  absent <- check_choice(absent)
+  absent <- check_absent(absent)
   check_is_new(list(group = group), newdata)
   if (!is.null(newdata)) {
     object <- attribute_new(object, newdata, absent, samples_in, seed, threads, group, device)
@@ -63,7 +63,7 @@ attribute_new <- function(fit, newdata, absent, samples_in, seed, threads, group
   rows <- if (named) match_channels(rownames(data$x), rownames(fit$w))
   rows <- rows %||% match_features(fit, data$x, "newdata")
   features <- list(w = fit$w[feature_labels(fit) != others_row, , drop = FALSE])
-  report_overlap(features, data, !is.na(rows), absent)
+  report_overlap(features, data, rows, absent)
   partial <- nrow(features$w) < nrow(fit$w)
   if (!partial && sum(data$feature_totals[!is.na(rows)]) < least_overlap * data$tokens) {
     abort(

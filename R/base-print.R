@@ -2,7 +2,9 @@ print_fields <- function(title, fields) {
   cat(title, paste0("  ", format(names(fields)), "  ", unlist(fields)), sep = "\n")
 }
 
-big_number <- function(value) format(value, big.mark = ",", scientific = FALSE, trim = TRUE)
+big_number <- function(value) {
+  format(value, big.mark = ",", decimal.mark = ".", scientific = FALSE, trim = TRUE)
+}
 
 some_numbers <- function(values) {
   if (length(values) == 0) return("none")

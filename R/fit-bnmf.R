@@ -132,6 +132,7 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   way <- new_way(device, threads, cluster, control)
   check_start(start)
   check_early(prior, seed)
+  source <- if (missing(batch) && is.list(start)) start[["batch_source"]] else batch_source(batch, x)
   if (is.list(start)) {
     known <- known %||% continued_known(start)
     if (missing(family)) family <- start[["family"]] %||% "poisson"
@@ -164,6 +165,7 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   plan <- c(plan, plan_start(start, data, model, plan, way, staged))
   fit <- (if (method == "gibbs") fit_gibbs else fit_point)(data, model, plan, way, journal)
   fit$selection <- selection
+  fit$batch_source <- source
   fit
 }
 

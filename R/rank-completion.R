@@ -40,16 +40,16 @@ completion_criterion <- function(data, model, plan, way) {
   sizes <- tabulate(plan$fold + 1, plan$folds)
   sizes <- sizes[cumsum(sizes) - sizes < 500 | seq_along(sizes) * non_zeros(data$x) < 3e6]
   lowest <- max(count_apart(model), 1)
-  tried <- NULL
-  held <- NULL
+  tried <- fitted <- held <- NULL
   score <- function(ranks) {
-    new <- setdiff(c(lowest, ranks), as.integer(colnames(held)))
+    new <- setdiff(c(lowest, ranks), fitted)
     result <- validate_ranks(data, model, plan, way, "hold_samples", new, length(sizes))
     by_fold <- split(result$sums, rep(seq_along(sizes), sizes * length(new)))
     found <- do.call(rbind, lapply(by_fold, matrix, ncol = length(new)))
-    held <<- cbind(held, structure(found, dimnames = list(NULL, new)))
+    held <<- cbind(held, found)
+    fitted <<- c(fitted, new)
     tried <<- c(tried, ranks)
-    own <- unname(held[, as.character(tried), drop = FALSE])
+    own <- unname(held[, match(tried, fitted), drop = FALSE])
     score <- colMeans(own)
     scores <- data.frame(
       rank = as.integer(tried), score = score,
@@ -67,7 +67,7 @@ completion_score <- function(fit, x, batch, samples_in, threads) {
   new <- new_samples(fit, x, samples_in, way$threads, arg = "x")
   data <- new$data
   require_tokens(data)
-  batches <- new_batches(fit, new$given, resolve_batch(batch, x, new$given), "zero", way)
+  batches <- new_batches(fit, new$given, fitted_batch(fit, batch, x, new$given), "zero", way)
   args <- list(
     data = data, model = fixed_model(fit, new), part = deal_features(data, 1), gpu = -1L,
     threads = way$threads

@@ -45,7 +45,7 @@ credible_intervals <- function(fit, what = c("h", "w", "size"), level = 0.9, new
   check_draws(fit)
   what <- check_choice(what)
   level <- check_fraction(level)
-  absent <- check_choice(absent)
+  absent <- check_absent(absent)
   threads <- resolve_threads(threads)
   if (!is.null(newdata)) {
     if (what == "w") abort("argument", 'New samples have no {.field w}. Ask for "h" or "size".')
@@ -81,7 +81,7 @@ presence <- function(fit, above = 0.01, newdata = NULL, ..., absent = c("zero", 
   check_dots_empty(...)
   check_draws(fit)
   above <- check_fraction(above)
-  absent <- check_choice(absent)
+  absent <- check_absent(absent)
   if (!is.null(newdata)) {
     fit <- sample_new(fit, newdata, absent, batch, group, samples_in, seed, threads)
   }

@@ -11,7 +11,8 @@ sample_new <- function(fit, newdata, absent, batch, group, samples_in, seed, thr
   way <- new_way("cpu", threads)
   seed <- resolve_seed(seed)
   new <- new_samples(fit, newdata, samples_in, way$threads, absent, fractions = "Round them first.")
-  batches <- new_batches(fit, new$given, resolve_batch(batch, newdata, new$given), absent, way)
+  batch <- fitted_batch(fit, batch, newdata, new$given)
+  batches <- new_batches(fit, new$given, batch, absent, way)
   # Ten sweeps let a sample forget the last draw of `w`.
   control <- bnmf_control(chains = 1, warmup = 100, draws = 500, thin = 10, draw_memory = memory)
   draws <- by_new_batch(fit, new, batches, function(data, model) {

@@ -14,6 +14,8 @@ new_batches <- function(fit, data, batch, absent, way) {
       "{least_batch_samples} samples, and {?gets/get} no factors."
     )
   }
+  learnt <- levels(batch)[is.na(seen) & !few]
+  if (length(learnt) > 0) inform("Learning the factors of {.val {learnt}}, which the fit lacks.")
   reserve_memory(16 * nrow(fit$w) * nlevels(batch))
   factors <- vapply(seq_along(seen), function(b) {
     if (!is.na(seen[b])) return(fit$batch_effects[, seen[b]])
@@ -27,6 +29,7 @@ new_batches <- function(fit, data, batch, absent, way) {
 learn_factors <- function(fit, data, samples, absent, way) {
   samples <- samples[round(seq(1, length(samples), length.out = min(length(samples), 5000)))]
   x <- gather_samples(data, samples)
+  absent <- unname(absent)
   new <- suppressMessages(suppressWarnings(new_samples(fit, x, "columns", way$threads, absent)))
   factors <- rep(as.double(absent == "unobserved"), nrow(fit$w))
   if (new$data$tokens == 0) return(factors * 0 + 1)

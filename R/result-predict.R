@@ -12,10 +12,13 @@
 #' @param type `"proportions"`, or the `"counts"` that fall to each component, with those expected
 #'   in cells that were not observed.
 #' @param absent What a feature that `newdata` lacks is: a `"zero"`, as a word that a text does not
-#'   use, or `"unobserved"`, as a gene outside a panel.
+#'   use, or `"unobserved"`, as a gene outside a panel. If it is not given, they are zeros, unless
+#'   the samples are too large to have missed those features by chance. That is an error.
 #' @param batch The batch of each new sample, as for [bnmf()]. One that the fit has seen takes its
 #'   factors. A new one with 50 samples or more learns its own, which assumes that it holds a like
-#'   mix of samples: they absorb whatever all its samples share. `NULL` applies no factors.
+#'   mix of samples: they absorb whatever all its samples share. `NULL` takes the columns of the
+#'   metadata that the fit took, if both came from an object that has them, and otherwise applies no
+#'   factors.
 #' @param device As for [bnmf()]. `NULL` means the CPU for a fit that was made there, and otherwise
 #'   `"auto"`.
 #' @inheritParams common-arguments
@@ -31,7 +34,7 @@ predict.bnmf_fit <- function(object, newdata = NULL, type = c("proportions", "co
   check_dots_empty(...)
   check_fit(object, "object")
   type <- check_choice(type)
-  absent <- check_choice(absent)
+  absent <- check_absent(absent)
   way <- new_way(device %||% if (identical(object[["device"]], "cpu")) "cpu" else "auto", threads)
   check_batch_is_new(batch, newdata)
   if (is.null(newdata)) return(if (type == "counts") token_margins(object) else object$h)
@@ -39,12 +42,12 @@ predict.bnmf_fit <- function(object, newdata = NULL, type = c("proportions", "co
   what <- if (type == "counts") "tokens" else "h"
   if (is_shards(newdata) || is_delayed(newdata)) {
     data <- prepare_large(newdata, samples_in, way$threads, arg = "newdata")
-    batches <- new_batches(object, data, resolve_batch(batch, newdata, data), absent, way)
+    batches <- new_batches(object, data, fitted_batch(object, batch, newdata, data), absent, way)
     return(place_blocks(object, data, absent, way, batches, what))
   }
   new <- new_samples(object, newdata, samples_in, way$threads, absent)
-  batches <- new_batches(object, new$given, resolve_batch(batch, newdata, new$given), absent, way)
-  place_samples(object, new, way, batches, what)
+  batch <- fitted_batch(object, batch, newdata, new$given)
+  place_samples(object, new, way, new_batches(object, new$given, batch, absent, way), what)
 }
 
 check_batch_is_new <- function(batch, newdata) {
@@ -54,11 +57,11 @@ check_batch_is_new <- function(batch, newdata) {
 }
 
 place_blocks <- function(fit, data, absent, way, batches, what) {
-  report_overlap(fit, data, !is.na(match_features(fit, data$x, "newdata")), absent)
+  report_overlap(fit, data, match_features(fit, data$x, "newdata"), absent)
   reserve_memory(32 * ncol(fit$w) * ncol(data$x))
   do.call(cbind, map_blocks(data$x, function(block, samples) {
     new <- suppressMessages(
-      suppressWarnings(new_samples(fit, block, "columns", way$threads, absent))
+      suppressWarnings(new_samples(fit, block, "columns", way$threads, unname(absent)))
     )
     if (!is.null(batches)) batches$of_sample <- batches$of_sample[samples]
     place_samples(fit, new, way, batches, what)
@@ -77,9 +80,9 @@ new_samples <- function(fit, newdata, samples_in, threads, absent = NULL, fracti
   }
   data <- prepare_counts(newdata, samples_in, threads, fractions, arg, unobserved = "allow")
   rows <- match_features(fit, data$x, arg)
+  report_overlap(fit, data, rows, absent)
   shared <- !is.na(rows)
   rows <- rows[shared]
-  report_overlap(fit, data, shared, absent)
   given <- data
 
   # Features that were not measured act as one more, which is missing in every sample.
@@ -97,41 +100,4 @@ new_samples <- function(fit, newdata, samples_in, threads, absent = NULL, fracti
     rbind(w[rows, , drop = FALSE], if (pooled) colSums(w[-rows, , drop = FALSE]))
   }
   list(data = data, align = align, known = align(fit$w), rows = rows, given = given)
-}
-
-report_overlap <- function(fit, data, shared, absent) {
-  if (!any(shared)) {
-    abort(
-      "counts", "{.arg newdata} has none of the fit's features, such as",
-      "{describe(rownames(fit$w)[1])}. Check its names, and {.arg samples_in}."
-    )
-  }
-  report_empty_samples(data, shared)
-  lacking <- nrow(fit$w) - sum(shared)
-  if (all(shared) && lacking == 0) return(invisible())
-  used <- if (data$tokens > 0) sum(data$feature_totals[shared]) / data$tokens else 1
-  inform(
-    sprintf("Using {sum(shared)} of the {length(shared)} features of {.arg newdata}, with %s%%",
-            format(floor(1000 * used) / 10)),
-    "of its counts.",
-    if (lacking > 0) "The fit's other {lacking} {?is/are} taken as {absent %||% 'zero'}.",
-    if (lacking > 0 && identical(absent, "zero")) {
-      'For features that were not measured, as outside a panel, say {.code absent = "unobserved"}.'
-    }
-  )
-}
-
-report_empty_samples <- function(data, shared) {
-  totals <- if (all(shared)) {
-    data$sample_totals
-  } else {
-    unlist(map_blocks(data$x, \(block, samples) as.vector(Matrix::crossprod(block, 1 * shared))))
-  }
-  empty <- which(totals == 0)
-  if (length(empty) == 0) return(invisible())
-  inform(
-    "{length(empty)} sample{?s} of {.arg newdata} ha{?s/ve} no counts in the fit's features, and",
-    "get{?s/} the proportions of the prior. The first is",
-    "{label_or_number(colnames(data$x), empty[1])}."
-  )
 }

@@ -44,11 +44,14 @@ presence(
 \item{...}{Must be empty: the arguments after it are given by name.}
 
 \item{absent}{What a feature that \code{newdata} lacks is: a \code{"zero"}, as a word that a text does not
-use, or \code{"unobserved"}, as a gene outside a panel.}
+use, or \code{"unobserved"}, as a gene outside a panel. If it is not given, they are zeros, unless
+the samples are too large to have missed those features by chance. That is an error.}
 
 \item{batch}{The batch of each new sample, as for \code{\link[=bnmf]{bnmf()}}. One that the fit has seen takes its
 factors. A new one with 50 samples or more learns its own, which assumes that it holds a like
-mix of samples: they absorb whatever all its samples share. \code{NULL} applies no factors.}
+mix of samples: they absorb whatever all its samples share. \code{NULL} takes the columns of the
+metadata that the fit took, if both came from an object that has them, and otherwise applies no
+factors.}
 
 \item{group}{For the new samples of an attribution, as in \code{\link[=predict.bnmf_attribution]{predict.bnmf_attribution()}}.}
 

@@ -26,7 +26,8 @@ matched by name, in any of the usual spellings.}
 \item{type}{\code{"proportions"} like \code{h}, or \code{"counts"} like \code{exposures}.}
 
 \item{absent}{What a feature that \code{newdata} lacks is: a \code{"zero"}, as a word that a text does not
-use, or \code{"unobserved"}, as a gene outside a panel.}
+use, or \code{"unobserved"}, as a gene outside a panel. If it is not given, they are zeros, unless
+the samples are too large to have missed those features by chance. That is an error.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 

@@ -170,10 +170,10 @@ test_that("predict() applies a batch's factors, and learns those of a new one", 
   fit <- bnmf(big$x[, old], 3, family = "negbin", batch = big$batch[old], seed = 1)
   same <- max.col(stats::cor(t(big$h[, old]), t(fit$h)))
   error <- function(h) mean(abs(h[same, ] - big$h[, !old]))
-  learned <- predict(fit, big$x[, !old], batch = big$batch[!old])
-  expect_lt(error(learned), 0.8 * error(predict(fit, big$x[, !old])))
+  expect_message(learned <- predict(fit, big$x[, !old], batch = big$batch[!old]), "Learning")
+  expect_lt(error(learned), 0.8 * error(suppressMessages(predict(fit, big$x[, !old]))))
   expect_message(few <- predict(fit, big$x[, 1:9], batch = rep("z", 9)), "fewer than 50")
-  expect_equal(few, predict(fit, big$x[, 1:9]))
+  expect_equal(few, suppressMessages(predict(fit, big$x[, 1:9])))
   expect_refusal(predict(both, batch = batch), "argument", "`newdata`")
 })
 

@@ -100,3 +100,11 @@ test_that("a checkpoint keeps the choice", {
   expect_match(capture_messages(again <- bnmf(x, control = control)), "Resuming")
   expect_identical(again, first)
 })
+
+test_that("the way in which numbers are printed changes no choice", {
+  x <- planted(40, 60, size = 200)$x
+  expected <- select_rank(x, 1:4, seed = 1)
+  withr::local_options(scipen = -5, OutDec = ",")
+  expect_identical(select_rank(x, 1:4, seed = 1), expected)
+  expect_output(print(expected), "best +3\n")
+})

@@ -40,7 +40,7 @@ test_that("features are matched by name, or else by position", {
   expect_close(predict(fit, x[60:1, ]), predict(fit, x), 1e-4)
   zeroed <- x
   zeroed[1:10, ] <- 0
-  expect_message(fewer <- predict(fit, x[-(1:10), ]), 'other 10 .* zero.*absent = "unobserved"')
+  expect_message(fewer <- predict(fit, x[-(1:10), ], absent = "zero"), "other 10 .* zero")
   expect_identical(fewer, predict(fit, zeroed))
   expect_message(extra <- predict(fit, rbind(new = 5, x)), "60 of the 61 features.*98.3%")
   expect_identical(extra, predict(fit, x))
@@ -59,4 +59,44 @@ test_that("a sample without counts gets the prior, with a message", {
     expect_identical(grepl('no counts.*"none"', said), c(TRUE, FALSE))
   }
   expect_silent(predict(uneven, x))
+})
+
+test_that("zeros that are incredible are refused, unless the call says what they are", {
+  panel <- x[1:25, ]
+  for (new in list(panel, write_shards(panel, tempfile()))) {
+    expect_refusal(predict(fit, new), "counts", 'lacks 35 .*absent = "unobserved"')
+  }
+  error <- function(absent) mean(abs(predict(fit, panel, absent = absent) - fit$h))
+  expect_lt(suppressMessages(error("unobserved")), suppressMessages(error("zero")) / 2)
+})
+
+test_that("new texts need no word on the features that they lack", {
+  unseen <- austen$label == levels(austen$label)[1]
+  novels <- bnmf(austen$counts[, !unseen], 5, prior = bnmf_prior(0.1, 0.25), seed = 1)
+  for (chapters in list(which(unseen), which(unseen)[1], which(!unseen)[1:3])) {
+    texts <- austen$counts[, chapters, drop = FALSE]
+    expect_message(h <- predict(novels, texts[Matrix::rowSums(texts) > 0, , drop = FALSE]), "zero")
+    expect_close(h, predict(novels, texts), 1e-4)
+  }
+})
+
+test_that("new samples find the fit's batches, however they are spelt", {
+  made <- planted_real(batches = 4)
+  design <- data.frame(run = c(1e5, 2e5), lane = c(1e5, 1e5, 2e5, 2e5))[made$batch, ]
+  rownames(design) <- NULL
+  batched <- bnmf(made$x, 3, batch = design, seed = 1)
+  expected <- predict(batched, made$x, batch = batched$batch)
+  expect_identical(predict(batched, made$x, batch = design[2:1]), expected)
+  expect_identical(predict(batched, made$x, batch = lapply(design, as.integer)), expected)
+
+  letter <- letters[design$lane / 1e5]
+  unnamed <- bnmf(made$x, 3, batch = list(design$run, letter), seed = 1)
+  expect_identical(predict(unnamed, made$x, batch = list(letter, design$run)), expected)
+  expect_message(predict(batched, made$x), "Without `batch`")
+
+  skip_if_not_installed("SummarizedExperiment")
+  cells <- SummarizedExperiment::SummarizedExperiment(list(counts = made$x), colData = design)
+  batched <- bnmf(cells, 3, batch = c("run", "lane"), seed = 1)
+  expect_identical(predict(batched, cells), expected)
+  expect_identical(predict(batched, cells, batch = c("lane", "run")), expected)
 })
