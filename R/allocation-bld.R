@@ -108,9 +108,6 @@ as.array.bnmf_bld <- function(x, ...) {
   size <- c(nrow(x$w), ncol(x$h), ncol(x$w))
   reserve_memory(8 * prod(size + c(0, 0, 2)))
   parts <- allocation_parts(x$allocation, 1L, "x$allocation")
-  if (!identical(c(dim(parts[[1]]$x), length(parts)), size)) {
-    abort("fit", "{.arg x} has been edited: its {.field allocation} is not valid. Fit it again.")
-  }
   dense <- array(0, size, list(rownames(x$w), colnames(x$h), colnames(x$w)))
   for (k in seq_along(parts)) dense[, , k] <- as.matrix(parts[[k]]$x)
   dense

@@ -1,19 +1,3 @@
-#' @export
-fitted.bnmf_attribution <- function(object, ...) {
-  fitted(fold_adjustment(check_attribution(object, "object")), ...)
-}
-
-#' @method augment bnmf_attribution
-#' @export
-augment.bnmf_attribution <- function(x, ...) {
-  augment(fold_adjustment(check_attribution(x, "x")), ...)
-}
-
-#' @export
-simulate.bnmf_attribution <- function(object, nsim = 1, seed = NULL, ...) {
-  simulate(fold_adjustment(check_attribution(object, "object")), nsim, seed, ...)
-}
-
 #' Attribute new samples
 #'
 #' New samples are attributed under what a result of [attribute_counts()] has learnt: the prevalence

@@ -42,8 +42,7 @@ check_flag <- function(value, arg = deparse(substitute(value))) {
 # Like match.arg(), but exact. The choices default to those in the caller's signature.
 check_choice <- function(value, choices = NULL, arg = deparse(substitute(value))) {
   if (is.null(choices)) choices <- eval(formals(sys.function(sys.parent()))[[arg]])
-  # New choices go last, and the vector of an earlier release still means the first.
-  if (length(value) > 0 && identical(value, choices[seq_along(value)])) return(choices[1])
+  if (identical(value, choices)) return(choices[1])
   if (!is_string(value) || !value %in% choices) {
     abort("argument", "{.arg {arg}} must be {.or {.val {choices}}}, not {describe(value)}.")
   }

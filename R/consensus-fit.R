@@ -126,8 +126,6 @@ place_consensus <- function(found, data, model, plan, way) {
   given <- colnames(model$known)
   model$known <- cbind(model$known, found$w)
   colnames(model$known) <- seq_len(ncol(model$known))
-  model$batches <- max(model$batches, is_negbin(model))
-  data <- with_batches(data, model)
   fit <- fit_point(data, with_rank(model, ncol(model$known), data), plan, way, no_journal())
 
   ordered <- component_order(fit$tokens, known)

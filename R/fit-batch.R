@@ -112,21 +112,3 @@ check_batch_sizes <- function(batch, data) {
     )
   }
 }
-
-# `w` as the samples of a batch see it. The batch is a label or its number.
-batch_w <- function(fit, batch) {
-  if (is.null(fit[["batch"]])) return(fit$w)
-  if (is.factor(batch)) batch <- as.character(batch)
-  normalise_columns(fit$w * fit$batch_effects[, batch])
-}
-
-# The mean of cell (i, j) is (w %*% tokens)[i, j], times factors[i, batch[j]] if there are batches.
-mean_terms <- function(fit, samples = seq_len(ncol(fit$h))) {
-  tokens <- fit$h[, samples, drop = FALSE] * by_column(fit$size[samples], nrow(fit$h))
-  if (is.null(fit[["batch"]])) return(list(tokens = tokens))
-  batch <- droplevels(fit$batch[samples])
-  factors <- fit$batch_effects[, match(levels(batch), levels(fit$batch)), drop = FALSE]
-  batch <- as.integer(batch)
-  norms <- crossprod(fit$w, factors)
-  list(tokens = tokens / norms[, batch, drop = FALSE], factors = factors, batch = batch)
-}

@@ -130,12 +130,12 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   restarts <- check_restarts(restarts)
   control <- resolve_control(control, tol = NULL, checkpoints = TRUE)
   way <- new_way(device, threads, cluster, control)
-  check_start(start)
+  start <- check_start(start)
   check_early(prior, seed)
   source <- if (missing(batch) && is.list(start)) start[["batch_source"]] else batch_source(batch, x)
   if (is.list(start)) {
     known <- known %||% continued_known(start)
-    if (missing(family)) family <- start[["family"]] %||% "poisson"
+    if (missing(family)) family <- start$family
     if (missing(batch)) batch <- unname(start[["batch"]])
   }
   family <- check_choice(family)

@@ -1,12 +1,8 @@
-# Results are plain lists, which users can edit, so each is checked before it is used.
+fit_format_version <- 2L
 
 is_non_negative <- function(values, count = length(values)) {
   is.double(values) && length(values) == count && count > 0 && !anyNA(values) &&
     min(values) >= 0 && max(values) < Inf
-}
-
-is_factor_matrix <- function(values) {
-  is.matrix(values) && is_non_negative(values) && max(values) <= 1
 }
 
 # `whole` says of each field of a stored model whether it is valid.
@@ -18,64 +14,37 @@ require_whole <- function(whole, arg) {
   )
 }
 
+# Gives a fit in today's format. Users can edit it, so what reaches native code is checked.
 check_fit <- function(fit, arg = "fit") {
   if (missing(fit)) abort("fit", "{.arg {arg}} is missing. Give a result of {.fn bnmf}.")
   if (!is.list(fit) || !inherits(fit, "bnmf_fit")) {
     abort("fit", "{.arg {arg}} must be a result of {.fn bnmf}, not {describe(fit)}.")
   }
-  require_whole(c(format_version = is_number(fit[["format_version"]])), arg)
-  if (fit$format_version > fit_format_version) {
+  if (isTRUE(fit$format_version > fit_format_version)) {
     abort("fit", "{.arg {arg}} was made by a newer version of bnmf. Update the package.")
   }
-  require_whole(c(w = is_factor_matrix(fit[["w"]]) && ncol(fit$w) <= 1024), arg)
-  require_whole(c(h = is_factor_matrix(fit[["h"]]) && nrow(fit$h) == ncol(fit$w)), arg)
-  require_whole(core_fields(fit), arg)
-  require_whole(c(family_fields(fit), optional_fields(fit)), arg)
-  invisible(fit)
-}
-
-# Whether each field agrees with `w` and `h`.
-core_fields <- function(fit) {
-  prior <- if (is.list(fit[["prior"]])) fit$prior
-  c(
-    size = is_non_negative(fit[["size"]], ncol(fit$h)),
-    totals = is_non_negative(fit[["totals"]], ncol(fit$h)),
-    tokens = is_non_negative(fit[["tokens"]], ncol(fit$w)),
-    log_lik = is.numeric(fit[["log_lik"]]) && length(fit$log_lik) == 1,
-    method = is_string(fit[["method"]]),
-    trace = is.data.frame(fit[["trace"]]),
-    prior = is_non_negative(prior[["w"]]) && length(prior$w) %in% c(1, nrow(fit$w)) &&
-      is_non_negative(prior[["h"]]) && length(prior$h) %in% c(1, ncol(fit$w))
+  rank <- NCOL(fit[["w"]])
+  features <- NROW(fit[["w"]])
+  samples <- NCOL(fit[["h"]])
+  sizes <- c(
+    w = 1 * features * min(rank, 1024), h = 1 * rank * samples, size = samples, totals = samples,
+    tokens = rank, phi = if (is_negbin(fit)) features,
+    batch_effects = if (!is.null(fit[["batch"]])) 1 * features * nlevels(fit$batch)
   )
+  require_whole(mapply(\(name, size) is_non_negative(fit[[name]], size), names(sizes), sizes), arg)
+  batched <- if (is.null(fit[["batch_effects"]])) 0 else samples
+  require_whole(c(batch = length(fit[["batch"]]) == batched && !anyNA(fit[["batch"]])), arg)
+  invisible(upgrade_fit(fit))
 }
 
-# Format 1 has no `family`.
-family_fields <- function(fit) {
-  batch <- fit[["batch"]]
-  effects <- fit[["batch_effects"]]
-  c(
-    family = is_negbin(fit) || identical(fit[["family"]] %||% "poisson", "poisson"),
-    phi = if (is_negbin(fit)) is_non_negative(fit[["phi"]], nrow(fit$w)) else is.null(fit[["phi"]]),
-    prior = !is_negbin(fit) || (is_number(fit$prior[["shape"]]) && is_number(fit$prior[["rate"]])),
-    batch = (is.null(batch) && is.null(effects)) ||
-      (is.factor(batch) && length(batch) == ncol(fit$h) && !anyNA(batch)),
-    batch_effects = is.null(batch) ||
-      (identical(dim(effects), c(nrow(fit$w), nlevels(batch))) && is_non_negative(effects))
-  )
-}
-
-optional_fields <- function(fit) {
-  rank <- ncol(fit$w)
-  numbers <- function(values, count) is.numeric(values) && length(values) == count
-  parts <- function(names, count) {
-    function(field) is.list(field) && all(vapply(names, \(name) numbers(field[[name]], count), NA))
+# Format 1 was Poisson, and did not say whether the prior's rate was the default. That implies the
+# observed tokens, which a fit with missing cells does not hold apart from those expected there.
+upgrade_fit <- function(fit) {
+  if (isTRUE(fit$format_version == 1)) {
+    implied <- fit$prior$shape / fit$prior$rate * ncol(fit$h)
+    complete <- fit$cells == as.double(nrow(fit$w)) * ncol(fit$h)
+    tokens <- if (complete) sum(fit$totals) else min(round(implied), sum(fit$totals))
+    fit[c("family", "default_rate")] <- list("poisson", isTRUE(abs(implied / tokens - 1) < 1e-12))
   }
-  checks <- list(
-    known = \(known) is_number(known) && known %in% 0:rank,
-    converged = \(converged) is.logical(converged) && length(converged) == 1,
-    cells = is_number, stability = \(values) numbers(values, rank),
-    support = \(values) numbers(values, rank), consensus = parts(c("runs", "rank"), 1),
-    diagnostics = parts(c("rhat", "ess"), rank), dispersion = parts(c("ratio", "p_value"), 1)
-  )
-  vapply(names(checks), \(name) is.null(fit[[name]]) || checks[[name]](fit[[name]]), NA)
+  replace(fit, "format_version", fit_format_version)
 }

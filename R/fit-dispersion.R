@@ -46,12 +46,12 @@ measure_dispersion <- function(fit, data) {
   available <- length(fit$draws$paired)
   picked <- pick_cells(data, if (available > 0) 1e6 else 4e4)
   observed <- dense_cells(data, picked$features, picked$samples)
-  phi <- fit$phi[picked$features] %||% 0
   total <- function(cells, weight) sum(rowSums(cells, na.rm = TRUE) * weight)
   check <- function(estimates) {
-    away <- observed - expected_cells(estimates, picked$features, picked$samples)
-    variance <- (observed - away) * (1 + phi)
-    found <- total(away^2, picked$weight)
+    means <- expected_cells(estimates, picked$features, picked$samples) + 0 * observed
+    phi <- excess_variance(fit, means, picked$features)
+    variance <- means * (1 + phi)
+    found <- total((observed - means)^2, picked$weight)
     expected <- total(variance, picked$weight)
     spread <- total(variance * (1 + 6 * phi * (1 + phi) + 2 * variance), picked$weight^2)
     if (expected == 0) return(c(1, 1))
@@ -89,6 +89,10 @@ warn_of_dispersion <- function(fit) {
     "so intervals are too narrow.",
     if (!is_negbin(fit)) 'Fit them with {.code family = "negbin"}.'
   )
+}
+
+warn_of_large_counts <- function(fit, data) {
+  (if (is_negbin(fit)) warn_of_large_clumps else warn_of_large_cells)(fit, data)
 }
 
 # A cell dominates if it would fill a quarter of an average component, and holds more than ten

@@ -7,7 +7,7 @@ fit_gibbs <- function(data, model, plan, way, journal) {
     first <- replace(plan, "method", "collapsed")
     first$kept_runs <- comparable_runs(data, model, plan)
     start <- make_runs(workers, "point_fit", model, first, plan$restarts, journal)
-    plan$start <- start[intersect(c("features", "samples", "clumps", "factors"), names(start))]
+    plan$start <- replace(start, "runs", NULL)
     plan <- c(plan, stored)
     chains <- make_runs(workers, "gibbs", model, plan, control$chains, journal, sweeps)
     c(chains, list(start = start))
@@ -25,7 +25,7 @@ fit_gibbs <- function(data, model, plan, way, journal) {
   fit$converged <- check_agreement(fit$diagnostics)
   fit$dispersion <- measure_dispersion(fit, data)
   warn_of_dispersion(fit)
-  if (is_negbin(fit)) warn_of_large_clumps(fit, data)
+  warn_of_large_counts(fit, data)
   fit
 }
 
@@ -71,8 +71,7 @@ pool_chains <- function(result, model) {
   list(
     features = average("features", columns), samples = average("samples", rows),
     mean_w = average("w", columns), mean_h = average("h", rows),
-    phi = if (is_negbin(model)) average("phi", same),
-    size = if (is_negbin(model)) average("size", same), matches = matches
+    phi = average("phi", same), size = average("size", same), matches = matches
   )
 }
 

@@ -1,6 +1,6 @@
 count_known <- function(known) if (is.null(known)) 0L else ncol(known)
 
-known_part <- function(fit) fit$w[, seq_len(min(fit$known, ncol(fit$w))), drop = FALSE]
+known_part <- function(fit) fit$w[, seq_len(fit$known), drop = FALSE]
 
 # The known components on the features of `x`, as named columns that sum to one.
 resolve_known <- function(known, data) {

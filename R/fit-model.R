@@ -4,21 +4,18 @@
 #   plan   the `method`, its `control`, the `seed`, the `restarts`, and how they start
 #   way    the device, threads, cluster and checkpoint, from new_way()
 
-# `labels` is each sample's batch, or NULL. Under the negative binomial, known components need a
-# batch to normalise them, so without one all samples are in a batch whose factors stay one.
+# `labels` is each sample's batch, or NULL.
 new_model <- function(prior, known, family, labels, data) {
   check_batch_sizes(labels, data)
-  known <- resolve_known(known, data)
   list(
-    prior = prior, known = known, family = family, labels = labels,
-    batches = max(nlevels(labels), family == "negbin" && !is.null(known)),
-    hold_factors = nlevels(labels) < 2
+    prior = prior, known = resolve_known(known, data), family = family, labels = labels,
+    batches = nlevels(labels), hold_factors = nlevels(labels) < 2
   )
 }
 
 # The counts with each sample's batch, from zero.
 with_batches <- function(data, model) {
-  if (model$batches > 0) data$batch <- as.integer(model$labels %||% rep(1L, ncol(data$x))) - 1L
+  if (model$batches > 0) data$batch <- as.integer(model$labels) - 1L
   data
 }
 

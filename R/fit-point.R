@@ -23,6 +23,6 @@ fit_point <- function(data, model, plan, way, journal) {
   fit <- new_fit(result, data, model, plan, way)
   fit$stability <- stability(fit, result, result$estimates$ordered)
   fit$dispersion <- measure_dispersion(fit, data)
-  (if (is_negbin(fit)) warn_of_large_clumps else warn_of_large_cells)(fit, data)
+  warn_of_large_counts(fit, data)
   fit
 }

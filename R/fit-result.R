@@ -1,8 +1,3 @@
-fit_format_version <- 2L
-
-# The prior's part in the estimates: none under maximum likelihood.
-smoothing <- function(method, prior) if (method == "em") list(w = 0, h = 0) else prior
-
 component_names <- function(rank) sprintf("C%d", seq_len(rank))
 
 # The first few components in their own order, and then the others by weight.

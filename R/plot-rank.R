@@ -14,7 +14,7 @@
 plot.bnmf_rank <- function(x, ...) {
   check_dots_empty(...)
   require_package("ggplot2", "Plotting")
-  scores <- rank_scores(x)
+  scores <- x$scores
   marks <- c("best" = x$best, "smallest within one standard error" = x$smallest)
   title <- "Held-out nats per token"
   top <- NULL

@@ -67,33 +67,12 @@ simulate_counts <- function(n_features, n_samples, rank, mean_size = 1000, prior
 #' @export
 simulate.bnmf_fit <- function(object, nsim = 1, seed = NULL, ..., device = "auto", threads = NULL) {
   check_dots_empty(...)
-  check_fit(object, "object")
+  object <- observation_model(object, "object")
   nsim <- check_whole(nsim, 1, 1e6)
   device <- check_device(device)
   threads <- resolve_threads(threads)
   seed <- resolve_seed(seed)
-  groups <- split(seq_len(ncol(object$h)), object[["batch"]] %||% 1, drop = TRUE)
-  parts <- lapply(seq_along(groups), function(b) {
-    samples <- groups[[b]]
-    w <- batch_w(object, names(groups)[b])
-    # Components that were edited may no longer sum to one.
-    factors <- list(
-      w = normalise_columns(w), h = object$h[, samples, drop = FALSE] * colSums(w),
-      size = object$size[samples], phi = object[["phi"]]
-    )
-    # Draws are counted by a sample's place, so each batch needs a seed of its own.
-    replicate_counts(factors, nsim, seed - sign(seed - 0.5) * (b - 1) * 2^32, device, threads)
-  })
-  drawn <- parts[[1]]
-  if (length(parts) > 1) {
-    drawn$counts <- lapply(seq_len(nsim), function(sim) {
-      blocks <- lapply(parts, function(part) part$counts[[sim]])
-      joined <- bind_blocks(blocks, c(nrow(object$w), ncol(object$h)), NULL)
-      joined <- joined[, order(unlist(groups)), drop = FALSE]
-      dimnames(joined) <- list(rownames(object$w), colnames(object$h))
-      joined
-    })
-  }
+  drawn <- draw_counts(object, nsim, seed, device, threads)
   names(drawn$counts) <- paste0("sim_", seq_len(nsim))
   structure(drawn$counts, seed = seed, device = drawn$device)
 }
@@ -164,7 +143,6 @@ as_simulated <- function(slots, size, names) {
 
 #' @export
 print.bnmf_simulation <- function(x, ...) {
-  require_whole(c(counts = methods::is(x[["counts"]], "Matrix") || is.numeric(x[["counts"]])), "x")
   print_fields("<bnmf_simulation>", list(
     features = big_number(NROW(x$counts)), samples = big_number(NCOL(x$counts)),
     tokens = big_number(sum(x$counts)), rank = NCOL(x$w), device = format(x$device)

@@ -17,7 +17,6 @@ is_completion <- function(selection) identical(selection[["criterion"]], "comple
 
 #' @export
 print.bnmf_rank <- function(x, ...) {
-  scores <- rank_scores(x)
   about <- if (is_completion(x)) {
     list(
       "as good" = describe_good(x), highest = x$highest,
@@ -28,17 +27,7 @@ print.bnmf_rank <- function(x, ...) {
   }
   print_fields("<bnmf_rank>", c(list(best = x$best), about, list(device = x$device)))
   cat("\n")
-  print(scores, row.names = FALSE, digits = 5)
+  print(x$scores, row.names = FALSE, digits = 5)
   if (still_rises(x)) cat("\n", rising_note(x), "\n", sep = "")
   invisible(x)
-}
-
-rank_scores <- function(x) {
-  scores <- if (is.list(x)) x[["scores"]]
-  columns <- c("rank", "score", "se", if (is.list(x) && is_completion(x)) "gain")
-  marked <- if (is.list(x)) x[c("best", "smallest", if (is_completion(x)) "highest")]
-  valid <- is.data.frame(scores) && all(vapply(columns, \(name) is.numeric(scores[[name]]), NA)) &&
-    all(vapply(marked, \(rank) is_number(rank) && rank %in% scores$rank, NA))
-  if (!valid) abort("argument", "{.arg x} has been edited. Run {.fn select_rank} again.")
-  scores
 }

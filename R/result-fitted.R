@@ -14,17 +14,10 @@
 #' @export
 fitted.bnmf_fit <- function(object, features = NULL, samples = NULL, ...) {
   check_dots_empty(...)
-  check_fit(object, "object")
+  object <- observation_model(object, "object")
   features <- resolve_index(features, rownames(object$w), nrow(object$w), "features")
   samples <- resolve_index(samples, colnames(object$h), ncol(object$h), "samples")
   expected_cells(object, features, samples)
-}
-
-expected_cells <- function(fit, features, samples) {
-  reserve_memory((if (is.null(fit[["batch"]])) 8 else 24) * length(features) * length(samples))
-  terms <- mean_terms(fit, samples)
-  means <- fit$w[features, , drop = FALSE] %*% terms$tokens
-  if (is.null(terms$factors)) means else means * c(terms$factors[features, terms$batch])
 }
 
 #' The log-likelihood of a fit
@@ -46,12 +39,8 @@ expected_cells <- function(fit, features, samples) {
 #' @export
 logLik.bnmf_fit <- function(object, ...) {
   check_dots_empty(...)
-  check_fit(object, "object")
+  object <- check_fit(object, "object")
   size <- as.double(c(nrow(object$w), ncol(object$h)))
-  structure(
-    object$log_lik,
-    df = ncol(object$w) * (sum(size) - 1) - sum(object$known) * (size[1] - 1) +
-      length(object[["phi"]]) + max(nlevels(object[["batch"]]) - 1, 0) * (size[1] - 1),
-    nobs = object$cells %||% prod(size), class = "logLik"
-  )
+  df <- ncol(object$w) * (sum(size) - 1) - object$known * (size[1] - 1) + noise_parameters(object)
+  structure(object$log_lik, df = df, nobs = object$cells, class = "logLik")
 }

@@ -38,8 +38,6 @@ sample_batch <- function(fit, data, model, plan, way) {
   draws <- with_workers(data, way, 1, 0, function(workers) {
     make_runs(workers, "gibbs", model, plan, 1, total = gibbs_sweeps(control))
   })
-  if (!is_negbin(fit)) return(draws[c("h", "size")])
-  # The sampler knows the sizes of tables only for the features that it was given.
-  h <- draws$h * model$ratio / colSums(model$known * table_sizes(expm1(model$held_clumps)))
+  h <- draws$h * model$drawn_ratio
   list(h = h / by_column(colSums(h), model$rank), size = draws$size * colSums(h))
 }

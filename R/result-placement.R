@@ -41,27 +41,6 @@ learn_factors <- function(fit, data, samples, absent, way) {
   replace(factors, new$rows, found[seq_along(new$rows)])
 }
 
-# The model of new samples, in which every component is known. `ratio` gives the tokens in a table
-# of each component, and `seen` takes a `w` to the known components.
-fixed_model <- function(fit, new, factors = NULL) {
-  prior <- check_prior(fit$prior)
-  rho <- table_sizes(fit[["phi"]] %||% 0)
-  adjusted <- function(w) {
-    if (is_negbin(fit) || !is.null(factors)) normalise_columns(w * (factors %||% 1) / rho) else w
-  }
-  w <- adjusted(fit$w)
-  model <- list(
-    known = new$align(w), rank = ncol(w), family = fit[["family"]],
-    prior = bnmf_prior(1, prior$h, prior$shape, prior$rate %||% 1),
-    ratio = if (is_negbin(fit)) colSums(w * rho) else 1
-  )
-  if (is_negbin(fit)) {
-    clumps <- c(log1p(fit$phi[new$rows]), 1)[seq_len(nrow(model$known))]
-    model$held_clumps <- pmax(unname(clumps), 1e-8)
-  }
-  structure(model, seen = function(w) new$align(adjusted(w)))
-}
-
 # Calls use(data, model) for the samples of each batch, and joins the results in the samples' order.
 # They are lists whose fields are as R/workers-parts.R describes.
 by_new_batch <- function(fit, new, batches, use) {
@@ -93,7 +72,7 @@ place_batch <- function(fit, data, model, way) {
   }
   tables <- result$samples
   h <- normalise_columns((tables + smoothing(fit$method, fit$prior)$h) * model$ratio)
-  tokens <- if (is_negbin(fit)) margins_as_tokens(tables, model$ratio, data) else tables
+  tokens <- margins_as_tokens(tables, model$ratio, data)
   list(samples = list(tables = tables, tokens = tokens, h = h))
 }
 

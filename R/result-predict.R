@@ -32,7 +32,7 @@ predict.bnmf_fit <- function(object, newdata = NULL, type = c("proportions", "co
                              batch = NULL, samples_in = c("columns", "rows"), device = NULL,
                              threads = NULL) {
   check_dots_empty(...)
-  check_fit(object, "object")
+  object <- check_fit(object, "object")
   type <- check_choice(type)
   absent <- check_absent(absent)
   way <- new_way(device %||% if (identical(object[["device"]], "cpu")) "cpu" else "auto", threads)

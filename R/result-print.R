@@ -6,10 +6,10 @@ fit_fields <- function(fit) {
       count(nrow(fit$w), "feature"), " by ", count(ncol(fit$h), "sample"), ", ",
       count(round(sum(fit$totals), 2), "token")
     ),
-    rank = paste0(ncol(fit$w), if (isTRUE(fit$known > 0)) sprintf(" (%d known)", fit$known)),
+    rank = paste0(ncol(fit$w), if (fit$known > 0) sprintf(" (%d known)", fit$known)),
     method = paste0(fit$method, if (runs > 1) paste(", best of", count(runs, "run"))),
     consensus = sprintf("%s runs at rank %s", fit[["consensus"]]$runs, fit[["consensus"]]$rank),
-    family = if (is_negbin(fit)) sprintf("negbin, median phi %.3g", stats::median(fit$phi)),
+    family = describe_family(fit),
     batches = if (!is.null(fit[["batch"]])) nlevels(fit$batch),
     device = fit$device,
     sweeps = paste0(
@@ -24,8 +24,7 @@ fit_fields <- function(fit) {
 
 #' @export
 print.bnmf_fit <- function(x, ...) {
-  check_fit(x, "x")
-  print_fields("<bnmf_fit>", fit_fields(x))
+  print_fields("<bnmf_fit>", fit_fields(check_fit(x, "x")))
   invisible(x)
 }
 
@@ -54,7 +53,7 @@ print.bnmf_fit <- function(x, ...) {
 #' @export
 summary.bnmf_fit <- function(object, ...) {
   check_dots_empty(...)
-  check_fit(object, "object")
+  object <- check_fit(object, "object")
   rank <- ncol(object$w)
   top <- top_features(object, n = 5)
   largest <- max.col(t(object$h), ties.method = "first")
@@ -79,9 +78,7 @@ summary.bnmf_fit <- function(object, ...) {
 
 #' @export
 print.bnmf_summary <- function(x, ...) {
-  table <- x[["components"]]
-  whole <- is.data.frame(table) && is.numeric(table[["tokens"]]) && is.numeric(table[["share"]])
-  require_whole(c(components = whole), "x")
+  table <- x$components
   print_fields("<bnmf_summary>", c(x$overview, "log-likelihood" = big_number(x$log_lik)))
   table$tokens <- format(big_number(round(table$tokens)), justify = "right")
   table$share <- sprintf("%4.1f%%", 100 * table$share)

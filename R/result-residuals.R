@@ -6,7 +6,8 @@
 #' @param x The fitted counts, which a fit does not hold, or others of the same samples.
 #' @param type `"response"` is the count less its expected value, and `"pearson"` divides that by
 #'   its standard deviation under the fit's family. `"deviance"` is the signed square root of the
-#'   cell's deviance; under `"negbin"`, that of a negative binomial with the size `mean / phi`.
+#'   cell's deviance; under `"negbin"`, that of a negative binomial with the size `mean / phi`, and
+#'   for an attribution, with the size `shape`.
 #' @inheritParams common-arguments
 #' @return A matrix of features by samples, with `NA` where `x` has it.
 #' @references McCullagh and Nelder (1989). Generalized linear models, second edition.
@@ -19,7 +20,7 @@ residuals.bnmf_fit <- function(object, x, features = NULL, samples = NULL, ...,
                                type = c("response", "pearson", "deviance"),
                                samples_in = c("columns", "rows")) {
   check_dots_empty(...)
-  check_fit(object, "object")
+  object <- observation_model(object, "object")
   type <- check_choice(type)
   x <- observed_counts(x, samples_in, "x")
   features <- resolve_index(features, rownames(object$w), nrow(object$w), "features")
@@ -33,19 +34,16 @@ residuals.bnmf_fit <- function(object, x, features = NULL, samples = NULL, ...,
     )
   }
   reserve_memory((if (type == "response") 24 else 80) * length(features) * length(samples))
-  expected <- fitted(object, features, samples)
+  expected <- expected_cells(object, features, samples)
   observed <- c(as.matrix(x[rows, samples, drop = FALSE]))
   difference <- observed - expected
   if (type == "response") return(difference)
-  phi <- object$phi[features] %||% 0
   if (type == "pearson") {
-    return(replace(difference / sqrt(expected * (1 + phi)), which(difference == 0), 0))
+    spread <- sqrt(cell_variances(object, expected, features))
+    return(replace(difference / spread, which(difference == 0), 0))
   }
-  surprise <- replace(observed * log(observed / expected), which(observed == 0), 0)
-  # With r = mean / phi this is (x + r) log((x + r) / (mean + r)), which tends to the difference.
-  relative <- difference * phi / (expected * (1 + phi))
-  allowed <- ifelse(phi * expected > 0, (observed + expected / phi) * log1p(relative), difference)
-  sign(difference) * sqrt(2 * pmax(surprise - allowed, 0))
+  phi <- excess_variance(object, expected, features)
+  sign(difference) * sqrt(cell_deviances(observed, expected, phi))
 }
 
 # Checked counts, with their missing cells as NA.

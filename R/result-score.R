@@ -45,8 +45,7 @@ split_counts <- function(x, test = 0.2, ..., samples_in = c("columns", "rows"), 
 log_score <- function(fit, x, ..., criterion = c("tokens", "completion"), batch = NULL,
                       samples_in = c("columns", "rows"), threads = NULL) {
   check_dots_empty(...)
-  check_fit(fit)
-  if (is_attribution(fit)) fit <- fold_adjustment(check_attribution(fit, "fit"))
+  fit <- observation_model(fit)
   if (check_choice(criterion) == "completion") {
     return(completion_score(fit, x, batch, samples_in, threads))
   }
@@ -57,7 +56,7 @@ log_score <- function(fit, x, ..., criterion = c("tokens", "completion"), batch 
   data <- prepare_counts(x, samples_in, threads, unobserved = "allow")
   require_tokens(data)
   rows <- match_fitted(fit, data$x)
-  terms <- mean_terms(replace(fit, "size", list(rep(1, ncol(fit$h)))))
+  terms <- mean_terms(fit, size = rep(1, ncol(fit$h)))
   terms$factors <- terms$factors[rows, , drop = FALSE]
   w <- fit$w[rows, , drop = FALSE]
   sum_products("log_product", data$x, w, terms$tokens, threads, terms, missing = data$missing) /

@@ -66,13 +66,12 @@ tidy.bnmf_fit <- function(x, matrix = c("w", "h", "phi", "batch_effects"), ...) 
 #' @export
 glance.bnmf_fit <- function(x, ...) {
   check_dots_empty(...)
-  check_fit(x, "x")
+  x <- check_fit(x, "x")
   data.frame(
     rank = ncol(x$w), method = x$method, features = nrow(x$w), samples = ncol(x$h),
     tokens = sum(x$totals), log_lik = x$log_lik,
-    sweeps = nrow(x$trace), converged = as.logical(x$converged)[1],
-    device = if (is_string(x$device)) x$device else NA_character_,
-    family = x[["family"]] %||% "poisson", batches = nlevels(x[["batch"]])
+    sweeps = nrow(x$trace), converged = x$converged, device = x$device, family = family_of(x),
+    batches = nlevels(x[["batch"]])
   )
 }
 
@@ -81,12 +80,12 @@ glance.bnmf_fit <- function(x, ...) {
 #' @export
 augment.bnmf_fit <- function(x, data, ..., samples_in = c("columns", "rows")) {
   check_dots_empty(...)
-  check_fit(x, "x")
+  x <- observation_model(x, "x")
   counts <- observed_counts(data, samples_in, "data")
   reserve_memory(120 * length(counts@x))
   i <- match_fitted(x, counts, "data")[counts@i + 1L]
   j <- rep(seq_len(ncol(counts)), diff(counts@p))
-  terms <- mean_terms(replace(x, "size", list(rep(1, ncol(x$h)))))
+  terms <- mean_terms(x, size = rep(1, ncol(x$h)))
   total <- largest <- double(length(i))
   component <- rep(1L, length(i))
   for (k in seq_len(ncol(x$w))) {

@@ -47,17 +47,7 @@ head_coefficients <- function(head, target, rank) {
 
 check_supervised <- function(fit, arg) {
   check_fit(fit, arg)
-  coefficients <- fit[["coefficients"]]
-  loss <- if (is_string(fit[["loss"]])) fit$loss else ""
-  has_classes <- loss %in% c("softmax", "simplex")
-  whole <- c(
-    loss = has_classes || loss %in% c("squares", "counts"),
-    layer = is_string(fit[["layer"]]) && fit$layer %in% c("em", "mirror"),
-    layers = is_number(fit[["layers"]]) && fit$layers %in% seq_len(max_layers),
-    coefficients = is_finite_matrix(coefficients) && ncol(coefficients) == ncol(fit$w),
-    classes = !has_classes || has_valid_classes(fit) && length(fit$classes) == NROW(coefficients)
-  )
-  require_whole(whole, arg)
+  require_whole(c(layers = isTRUE(fit$layers %in% seq_len(max_layers))), arg)
 }
 
 supervised_fields <- function(fit) {

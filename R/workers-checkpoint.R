@@ -18,7 +18,8 @@ fingerprint <- function(data, model, plan, start) {
       prior = unclass(model$prior)[c("w", "h", "shape", "rate")], known = checksum(model$known),
       start = if (is.list(start)) checksum(start$w, start$h) else paste0("", start),
       restarts = plan$restarts, seed = plan$seed, family = model$family,
-      batch = checksum(data[["batch"]]), clumping = checksum(model$prior[["clumping"]]),
+      batch = checksum(if (model$batches > 1) data$batch),
+      clumping = checksum(model$prior[["clumping"]]),
       keywords = checksum(unlist(model[["keywords"]][1:2])), batch_labels = levels(model$labels)
     ),
     unclass(plan$control)[settings]

@@ -5,6 +5,11 @@ upgrade_checkpoint <- function(saved, path) {
     saved$fingerprint[c("batch", "clumping", "keywords")] <- list(checksum(NULL))
     saved$fingerprint$family <- "poisson"
   }
+  # Format 2 gave known components a batch of all the samples, under the negative binomial.
+  if (saved$format_version == 2) {
+    lone <- identical(saved$fingerprint$batch, checksum(integer(saved$fingerprint$x[2])))
+    if (lone) saved$fingerprint$batch <- checksum(NULL)
+  }
   # Format 2 noted whether the call had begun in format 1.
   if ((saved[["begun_as"]] %||% saved$format_version) == 1) {
     saved$defaults <- list(prior = bnmf_prior(w = 0.1, h = 0.25), staged = FALSE)

@@ -16,7 +16,8 @@
   n = NULL,
   by = c("distinctive", "weight", "frex"),
   level = 0.9,
-  position = NULL
+  position = NULL,
+  time = NULL
 )
 
 autoplot.bnmf_fit(object, ...)
@@ -24,11 +25,11 @@ autoplot.bnmf_fit(object, ...)
 \arguments{
 \item{x, object}{A \code{bnmf_fit}.}
 
-\item{type}{See below.}
+\item{type}{See below. An argument that the type has no use for is an error.}
 
 \item{group}{A label for each of the fit's samples, or \code{NULL}. At most 100 groups. If both it and
-the samples have names, they are matched: a sample that it lacks is an error, and if it has
-none of them, position decides, with a warning. An attribution has its own groups by default.}
+the samples have names, they are matched, and a sample that it lacks is an error. An
+attribution has its own groups by default.}
 
 \item{...}{Must be empty, except that \code{autoplot()} passes it to \code{plot()}.}
 
@@ -42,6 +43,8 @@ none of them, position decides, with a warning. An attribution has its own group
 \item{position}{A matrix or data frame with two coordinates for each sample: its place in a
 tissue, a field or an embedding. Row names are matched as for \code{group}. Samples with \code{NA} are
 left out.}
+
+\item{time}{A number or a date for each sample, matched as for \code{group}.}
 }
 \value{
 A ggplot, which is drawn when it is printed.
@@ -55,14 +58,16 @@ colours of their own, chosen to stay apart under colour blindness.
 \itemize{
 \item \code{"proportions"}: \code{h} as stacked bars. Within a group, samples are ordered by their largest
 component and its share. Past 600 samples, a bar is the mean of neighbours in that order.
-Components that are not shown are pooled in grey.
+Components that are not shown are pooled in grey. With \code{time}, each group has a panel, in which
+its samples stand at their times; those of one time are averaged.
 \item \code{"features"}: the weights of each component's \code{\link[=top_features]{top_features()}}.
 \item \code{"trace"}: the share of tokens that moved in each sweep, and the objective if there is one.
 \item \code{"intervals"}: \code{h} with its credible intervals, for up to 12 samples of a fit with draws.
 \item \code{"heatmap"}: the weight of each component's \code{\link[=top_features]{top_features()}} in every component, against the
 feature's highest weight. It shows which features components share.
 \item \code{"map"}: each component's share of the samples at their \code{position}, up to the highest share,
-which is in the panel's title. Past 3,000 samples, a tile is the mean of those within it.
+which is in the panel's title. Each group, such as a section of tissue, has a row of panels.
+Past 3,000 samples, a tile is the mean of those within it.
 \item \code{"spectrum"}: \code{w} as bars, with the intervals of a Gibbs fit. Substitutions such as \verb{A[C>T]G},
 in any spelling of \code{\link[=attribute_counts]{attribute_counts()}}, have the colours and order of their field. Of more
 than 200 other features, the 100 heaviest are shown.
@@ -75,6 +80,7 @@ Each group has a panel and a scale of its own.
 \dontshow{if (requireNamespace("ggplot2", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 fit <- bnmf(austen$counts, rank = 6, seed = 1)
 plot(fit, group = austen$label)
+plot(fit, group = austen$label, time = ave(1:269, austen$label, FUN = seq_along))
 plot(fit, "features", n = 5)
 plot(fit, "heatmap")
 plot(fit, "map", position = cmdscale(dist(t(sqrt(fit$h)))))

@@ -25,7 +25,8 @@
 
 \item{type}{\code{"response"} is the count less its expected value, and \code{"pearson"} divides that by
 its standard deviation under the fit's family. \code{"deviance"} is the signed square root of the
-cell's deviance; under \code{"negbin"}, that of a negative binomial with the size \code{mean / phi}.}
+cell's deviance; under \code{"negbin"}, that of a negative binomial with the size \code{mean / phi}, and
+for an attribution, with the size \code{shape}.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}

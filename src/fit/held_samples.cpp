@@ -27,8 +27,8 @@ std::vector<double> fit_and_score(const Problem& training, const Phase& phase,
   model.known = model.rank;
   model.known_w = columns.data();
   model.keywords.clear();
-  if (model.negbin) model.held_clumps = solution.clumps.data();
-  return held.scores(model, means.factors.data(), *make_backend(hardware, watch), watch);
+  if (model.negbin) model.held_clumps = solution["clumps"].data();
+  return held.scores(model, means.factors, *make_backend(hardware, watch), watch);
 }
 
 }  // namespace

@@ -134,7 +134,7 @@ PointFit fit_summed(const Problem& problem, const FitPlan& plan, Hardware hardwa
 
 PointFit fit_point(const Problem& problem, const FitPlan& plan, Hardware hardware, Journal* journal,
                    Watch& watch) {
-  if (problem.model.batches == 0) return fit_summed(problem, plan, hardware, journal, watch);
+  if (problem.model.norms() == 0) return fit_summed(problem, plan, hardware, journal, watch);
   const SummedProblem summed(problem, watch, hardware.threads);
   return fit_summed(*summed, plan, hardware, journal, watch);
 }

@@ -21,16 +21,19 @@ void normalise_components(std::vector<double>& lines, int rank) {
 
 }  // namespace
 
+const std::vector<double>& Solution::operator[](const std::string& name) const {
+  static const std::vector<double> none;
+  const auto found = learned.find(name);
+  return found == learned.end() ? none : found->second;
+}
+
 Solution read_solution(Engine& engine, int member, const Schedule& schedule) {
   const State state = engine.state(member);
-  const int features = state.features.lines;
-  const int batches = state.batches.count;
-  Solution solution{read_margins(engine, member, schedule), {}, {}, {}};
-  if (state.clumping.on) solution.clumps = read_rows(engine, state.clumping.c, features, {1, 1});
-  if (batches > 0) {
-    solution.factors = read_rows(engine, state.batches.factors, features, {batches, batches});
-    solution.correction = read_lines(engine, state.batches.correction, features);
-  }
+  Solution solution{read_margins(engine, member, schedule), {}};
+  for_arrays_with(state, kLearned, [&](auto* pointer, const Array& array) {
+    const auto values = read_rows(engine, pointer, state.features.lines, array.width);
+    solution.learned[array.name].assign(values.begin(), values.end());
+  });
   return solution;
 }
 
@@ -38,11 +41,10 @@ void write_solution(Engine& engine, int member, const Schedule& schedule,
                     const Solution& solution) {
   const State state = engine.state(member);
   write_margins(engine, member, schedule, solution.margins);
-  if (!solution.clumps.empty())
-    engine.copy(state.clumping.c, solution.clumps.data(), solution.clumps.size() * sizeof(double));
-  if (!solution.factors.empty())
-    engine.copy(state.batches.factors, solution.factors.data(),
-                solution.factors.size() * sizeof(float));
+  for_arrays_with(state, kStarts, [&](auto* pointer, const Array& array) {
+    if (const std::vector<double>& values = solution[array.name]; !values.empty())
+      write_rows(engine, values.data(), pointer, state.features.lines, array.width);
+  });
 }
 
 std::vector<Solution> read_solutions(Engine& engine) {
@@ -64,18 +66,20 @@ Means::Means(const Problem& problem, const Solution& solution)
       batch(problem.data.batch),
       w(solution.margins.features.begin(), solution.margins.features.end()),
       h(solution.margins.samples.begin(), solution.margins.samples.end()),
-      factors(solution.factors.begin(), solution.factors.end()),
+      factors(solution["factors"].data()),
       sizes(problem.data.counts.samples) {
   const Model& model = problem.model;
   const Prior& prior = model.prior;
   const int features = problem.data.counts.features;
+  const std::vector<double>& clumps = solution["clumps"];
+  const std::vector<double>& correction = solution["correction"];
   for (int i = 0; i < features; ++i) {
     const std::size_t at = line_offset(rank, i);
-    const double rho = model.negbin ? std::expm1(solution.clumps[i]) / solution.clumps[i] : 1;
+    const double rho = model.negbin ? std::expm1(clumps[i]) / clumps[i] : 1;
     for (int k = 0; k < model.known; ++k)
       w[at + k] = model.known_w[line_offset(features, k) + i] / rho;
     for (int k = model.known; k < rank; ++k)
-      w[at + k] = (w[at + k] + prior.alpha[i]) * (batches > 0 ? solution.correction[at + k] : 1);
+      w[at + k] = (w[at + k] + prior.alpha[i]) * (batches > 0 ? correction[at + k] : 1);
   }
   normalise_components(w, rank);
 
@@ -102,13 +106,13 @@ Means::Means(const Problem& problem, const Solution& solution)
 
 Product Means::product(int first_sample) const {
   return {w.data(),       h.data() + line_offset(rank, first_sample),  rank, batches,
-          factors.data(), batches > 0 ? batch + first_sample : nullptr};
+          factors, batches > 0 ? batch + first_sample : nullptr};
 }
 
 double log_likelihood(const Problem& problem, const Solution& solution, int threads, Watch& watch) {
   const Data& data = problem.data;
   const Means means(problem, solution);
-  const double* clumps = problem.model.negbin ? solution.clumps.data() : nullptr;
+  const double* clumps = problem.model.negbin ? solution["clumps"].data() : nullptr;
   std::vector<double> sum{-sum_of(means.sizes)};
   if (data.missing_by_sample.non_zeros > 0)
     sum[0] += sum_power_product(data.missing_by_sample, 1, means.product(0), threads, watch);

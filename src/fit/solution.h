@@ -1,6 +1,8 @@
 // What a member has learned, on the host.
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "data/sums.h"
@@ -9,17 +11,15 @@
 
 namespace bnmf {
 
-// All but the margins are empty where the model lacks them.
 struct Solution {
   Margins margins;
-  std::vector<double> clumps;     // c, for each feature
-  std::vector<float> factors;     // G, with the batches of a feature side by side
-  std::vector<float> correction;  // W is in proportion to this times alpha + N
+  std::map<std::string, std::vector<double>> learned;  // those of sweep/arrays.h that the model has
+
+  // Empty if the model lacks it.
+  const std::vector<double>& operator[](const std::string& name) const;
 };
 
 Solution read_solution(Engine& engine, int member, const Schedule& schedule);
-
-// The correction follows from the rest, once a phase that learns has begun.
 void write_solution(Engine& engine, int member, const Schedule& schedule, const Solution& solution);
 
 // The same for every member.
@@ -38,7 +38,7 @@ struct Means {
   const int* batch;
   std::vector<double> w;
   std::vector<double> h;
-  std::vector<double> factors;
+  const double* factors;  // the solution's
   std::vector<double> sizes;  // L
 };
 

@@ -21,7 +21,7 @@ ThinnedFit summarise(const Problem& problem, const Solution& solution) {
   const int rank = problem.model.rank;
   const int samples = problem.data.counts.samples;
   const auto line = [&](int j) { return &solution.margins.samples[line_offset(rank, j)]; };
-  ThinnedFit fit{Means(problem, solution).w, solution.clumps, std::vector(rank, 1e-30), {}};
+  ThinnedFit fit{Means(problem, solution).w, solution["clumps"], std::vector(rank, 1e-30), {}};
   for (int k = 0; k < rank; ++k) {
     for (int j = 0; j < samples; ++j) fit.tokens[k] += line(j)[k];
     int j = 0;

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "sweep/layout.h"
+#include "sweep/transfer.h"
 
 namespace bnmf::r {
 namespace {
@@ -136,25 +138,22 @@ std::uint64_t as_seed(const List& arguments) {
 
 Solution as_solution(const List& given, const Problem& problem) {
   const std::size_t features = problem.data.counts.features;
-  const auto lines = [&](const char* name, std::size_t width) {
+  const auto read = [&](const char* name, std::size_t width, auto& lines) {
     const double* columns = doubles(given, name, static_cast<double>(features * width));
-    std::vector<float> values(features * width);
+    lines.resize(features * width);
     for (std::size_t i = 0; i < features; ++i) {
-      for (std::size_t k = 0; k < width; ++k)
-        values[i * width + k] = static_cast<float>(columns[k * features + i]);
+      for (std::size_t k = 0; k < width; ++k) lines[i * width + k] = columns[k * features + i];
     }
-    return values;
   };
-  const Model& model = problem.model;
-  const std::size_t entries = line_offset(model.rank, problem.data.counts.samples);
+  const int rank = problem.model.rank;
+  const std::size_t entries = line_offset(rank, problem.data.counts.samples);
   const double* m = doubles(given, "samples", static_cast<double>(entries));
-  Solution solution{{lines("features", model.rank), {m, m + entries}}, {}, {}, {}};
-  if (model.negbin && optional(given, "clumps") != R_NilValue) {
-    const double* clumps = doubles(given, "clumps", static_cast<double>(features));
-    solution.clumps.assign(clumps, clumps + features);
-  }
-  if (model.batches > 0 && optional(given, "factors") != R_NilValue)
-    solution.factors = lines("factors", model.batches);
+  Solution solution{{{}, {m, m + entries}}, {}};
+  read("features", rank, solution.margins.features);
+  for_arrays_with(outline(problem, rank, {}), kStarts, [&](auto* /*pointer*/, const Array& array) {
+    if (optional(given, array.name) != R_NilValue)
+      read(array.name, array.width.values, solution.learned[array.name]);
+  });
   return solution;
 }
 
@@ -169,11 +168,8 @@ List solution_list(const Solution& solution, const Model& model, int threads) {
   List list =
       List::create(Named("features") = feature_matrix(margins.features, model.rank, threads),
                    Named("samples") = sample_matrix(margins.samples, model.rank, threads));
-  if (model.negbin) list["clumps"] = solution.clumps;
-  if (model.batches > 0) {
-    list["factors"] = feature_matrix(solution.factors, model.batches);
-    list["correction"] = feature_matrix(solution.correction, model.rank);
-  }
+  for (const auto& [name, lines] : solution.learned)
+    list[name] = feature_matrix(lines, static_cast<int>(lines.size() * model.rank / margins.features.size()));
   return list;
 }
 

@@ -1,5 +1,5 @@
-// The one list of a member's arrays. Allocation on both devices, memory estimates, checkpoints and
-// the sums over workers all read it.
+// The one list of a member's arrays. Allocation on both devices, memory estimates, checkpoints,
+// solutions and the sums over workers all read it.
 #pragma once
 
 #include "sweep/state.h"
@@ -22,6 +22,8 @@ enum Role : unsigned {
   kSummedShares = 1U << 3U,   // over the workers, once the counts are shared
   kSummedTallies = 1U << 4U,  // the same, at the end of the sweep
   kSummedBatches = 1U << 5U,  // the same, as the batches are updated
+  kLearned = 1U << 6U,        // in a Solution, as `name`; such an array has a row for each feature
+  kStarts = 1U << 7U,         // and a fit may start from it; the others follow from these
 };
 
 struct Array {
@@ -63,8 +65,9 @@ BNMF_INLINE void for_each_array(State& s, Visit visit) {
   visit(s.seeds, Array{"seeds", Rows::kFeatures, line, kGiven, s.has_keywords});
   visit(s.seed_totals, Array{"seed_totals", Rows::kOne, line, kGiven});
 
+  const unsigned solved = kGiven | kSaved | kLearned;
   Clumping& c = s.clumping;
-  visit(c.c, Array{"clumps", Rows::kFeatures, one, kGiven | kSaved, clumped});
+  visit(c.c, Array{"clumps", Rows::kFeatures, one, solved | kStarts, clumped});
   visit(c.inverse, Array{"inverse", Rows::kFeatures, one, kScratch, clumped});
   visit(c.rho, Array{"rho", Rows::kFeatures, one, kGiven | kSaved, clumped});
   visit(c.tables, Array{"tables", Rows::kFeatures, one, kSummedTallies, clumped});
@@ -73,10 +76,10 @@ BNMF_INLINE void for_each_array(State& s, Visit visit) {
 
   Batches& b = s.batches;
   const Width each{b.count, b.count};
-  visit(b.factors, Array{"factors", Rows::kFeatures, each, kGiven | kSaved, batched});
+  visit(b.factors, Array{"factors", Rows::kFeatures, each, solved | kStarts, batched});
   visit(b.observed, Array{"observed", Rows::kFeatures, each, kGiven, batched && !b.held});
   visit(b.tallied, Array{"tallied", Rows::kFeatures, each, kSummedBatches, b.tallies});
-  visit(b.correction, Array{"correction", Rows::kFeatures, line, kGiven | kSaved, batched});
+  visit(b.correction, Array{"correction", Rows::kFeatures, line, solved, batched});
   visit(b.margins, Array{"margins", Rows::kBatches, line, kSummedBatches, batched});
   visit(b.rates, Array{"rates", Rows::kBatches, line, kScratch, batched});
   visit(b.inverse_norms, Array{"inverse_norms", Rows::kBatches, line, kGiven | kSaved, batched});

@@ -18,7 +18,7 @@ constexpr int kPieceSamples = 128;
 // Large counts have had their factors from the start's subsets, and on a GPU an update takes a
 // fixed third of a sweep of theirs, so they wait for four.
 int batch_period(const Problem& problem) {
-  const double cost = 1.5 * problem.data.counts.features * (problem.model.batches + 4.0);
+  const double cost = 1.5 * problem.data.counts.features * (problem.model.norms() + 4.0);
   return static_cast<int>(std::clamp(std::ceil(8 * cost / larger(problem.data.all_non_zeros, 1e6)),
                                      problem.data.all_non_zeros > 1e7 ? 4.0 : 1.0, 8.0));
 }
@@ -102,13 +102,13 @@ State outline(const Problem& problem, int stride, Needs needs) {
   state.has_keywords = !model.keywords.empty();
   state.clumping.on = model.negbin;
   state.clumping.held = model.held_clumps != nullptr;
-  if (model.batches > 0) {
+  if (model.norms() > 0) {
     Batches& batches = state.batches;
-    batches.count = model.batches;
-    batches.held = model.hold_factors || needs.draws;
+    batches.count = model.norms();
+    batches.held = !model.learns_factors() || needs.draws;
     batches.tallies = !batches.held && (model.negbin || data.missing_by_sample.start != nullptr);
     batches.period = batch_period(problem);
-    batches.pieces = data.counts.samples / kPieceSamples + model.batches;
+    batches.pieces = data.counts.samples / kPieceSamples + batches.count;
   }
   return state;
 }
@@ -143,8 +143,11 @@ void publish_shared(const Problem& problem, State& state, const Publish& publish
     state.fixed = share(fixed.data(), fixed.size(), false);
   }
   if (Batches& own = state.batches; own.count > 0) {
-    const Pieces pieces = cut_pieces(data.batch, state.samples.lines, own);
-    own.of_sample = share(data.batch, state.samples.lines, true);
+    const bool given = problem.model.batches > 0;
+    const std::vector<int> zeros(given ? 0 : state.samples.lines);
+    const int* row = given ? data.batch : zeros.data();
+    const Pieces pieces = cut_pieces(row, state.samples.lines, own);
+    own.of_sample = share(row, state.samples.lines, given);
     own.order = share(pieces.order.data(), pieces.order.size(), false);
     own.piece_start = share(pieces.start.data(), pieces.start.size(), false);
     own.first_piece = share(pieces.first.data(), pieces.first.size(), false);

@@ -32,13 +32,17 @@ struct Model {
   bool negbin = false;
   const double* held_clumps = nullptr;
 
-  // See sweep/batches.h. Known components on the scale of tokens need a batch, if only one with
-  // held factors, since it is V that normalises them.
+  // See sweep/batches.h.
   int batches = 0;
   bool hold_factors = false;
 
   // The first components, which the model tells apart.
   int set_apart() const { return keywords.empty() ? known : keywords.back().component + 1; }
+
+  // The rows of V. Known components over rho need one even without batches, to normalise them.
+  int norms() const {
+    return batches > 0 ? batches : static_cast<int>(negbin && known > 0 && held_clumps == nullptr);
+  }
 
   bool learns_factors() const { return batches > 0 && !hold_factors; }
   bool is_plain() const { return !negbin && batches == 0; }

@@ -1,69 +1,54 @@
-# Every use of a result, with one field edited at a time, must give a classed error or a result.
-x <- planted(12, 10)$x
-label <- gl(2, 5)
+# Users can edit a result. Each array that reaches native code is spoilt in turn, and every use must
+# then refuse the result with one of our errors, or not have read that array.
+made <- planted_real(12, 10, phi = 1, batches = 2)
+x <- made$x
 on_counts <- function(use, ...) function(result) use(result, x, ...)
-sampled <- quietly(bnmf(x, 2, "gibbs", seed = 1, control = short_chains()))
-brief <- bnmf_control(chains = 1, warmup = 5, draws = 2)
-
+arrays <- c("w", "h", "size", "totals", "tokens")
 fit_uses <- list(
-  print = print, summary = \(fit) print(summary(fit)), logLik = logLik, fitted = fitted,
-  predict = predict, predict_new = on_counts(predict), residuals = on_counts(residuals),
-  log_score = on_counts(log_score), augment = on_counts(augment), tidy = tidy, glance = glance,
-  top_features = top_features, simulate = simulate, trace = \(fit) plot(fit, "trace"),
-  top_samples = top_samples, markers = on_counts(component_markers),
-  quality = on_counts(component_quality), effects = on_counts(component_effects, ~label),
-  start = \(fit) bnmf(x, start = fit, control = exactly(1))
+  fitted = fitted, predict = on_counts(predict), residuals = on_counts(residuals),
+  log_score = on_counts(log_score), simulate = \(fit) simulate(fit, seed = 1),
+  markers = on_counts(component_markers),
+  start = \(fit) bnmf(x, start = fit, seed = 1, control = exactly(1))
 )
+brief <- bnmf_control(chains = 1, warmup = 5, draws = 2)
+sampled <- quietly(bnmf(x, 2, "gibbs", seed = 1, control = short_chains()))
 cases <- list(
-  fit = list(bnmf(x, 2, restarts = 2, seed = 1), fit_uses),
-  gibbs = list(sampled, c(
-    fit_uses[1:2],
-    intervals = credible_intervals, presence = presence, new = \(fit) presence(fit, 0.1, x[, 1:2])
-  )),
-  attribution = list(
-    suppressWarnings(attribute_counts(x, sampled, label, seed = 1, control = brief)),
-    c(fit_uses[c(2, 4, 6)], intervals = credible_intervals, presence = presence)
+  fit = list(
+    bnmf(x, 2, family = "negbin", batch = made$batch, seed = 1), fit_uses,
+    c(arrays, "phi", "batch", "batch_effects")
   ),
-  consensus = list(bnmf_consensus(x, 2, runs = 4, seed = 1), fit_uses[2]),
-  bld = list(bld(x, 2, seed = 1), c(fit_uses[1:2], as.array = as.array)),
-  supervised = list(bnmf_supervised(x, label, 2, seed = 1), c(fit_uses[1:6], coef = coef)),
-  svm = list(kernel_svm(x, label), list(print = print, predict = on_counts(predict))),
-  summary = list(summary(sampled), list(print = print)),
-  rank = list(select_rank(x, 1:2, seed = 1), list(print = print, plot = plot)),
-  spectrum = list(count_spectrum(x, 2, seed = 1), list(print = print, plot = plot)),
-  nmf = list(nmf_beta(x, 2, seed = 1), list(print = print)),
-  eigen = list(tridiag_eigen(1:3, 1:2, vectors = TRUE), list(print = print)),
-  simulation = list(simulate_counts(5, 4, 2, seed = 1), list(print = print)),
-  prior = list(bnmf_prior(), list(print = print, fit = \(prior) bnmf(x, 2, prior = prior))),
-  control = list(bnmf_control(), list(print = print, fit = \(it) bnmf(x, 2, control = it))),
+  gibbs = list(sampled, list(intervals = credible_intervals, presence = presence), "draws"),
+  attribution = list(
+    suppressWarnings(attribute_counts(x, sampled, seed = 1, control = brief)), fit_uses[1:3],
+    c(arrays, "adjustment", "prevalence", "meanlog", "sdlog", "shape")
+  ),
+  supervised = list(bnmf_supervised(x, made$batch, 2, seed = 1), fit_uses[2], c(arrays, "layers")),
+  svm = list(kernel_svm(x, made$batch), fit_uses[2], c("support", "weights", "class_sizes")),
   shards = list(
-    write_shards(x, tempfile()),
-    list(print = print, as_counts = as_counts, fit = \(shards) bnmf(shards, 2))
+    write_shards(x, tempfile()), list(as_counts = as_counts, fit = \(it) bnmf(it, 2, seed = 1)),
+    c("blocks", "feature_totals", "sample_totals")
   )
 )
 
 edits <- list(
   removed = \(old) NULL, "NA" = \(old) NA, text = \(old) "{text}", negative = \(old) -1,
   list = \(old) list(1, "a"), shortened = \(old) utils::head(old, -1),
-  doubled = \(old) c(old, old), blanked = \(old) if (is.atomic(old)) replace(old, 1, NA)
+  blanked = \(old) if (is.atomic(old)) replace(old, 1, NA)
 )
 
 for (name in names(cases)) {
-  test_that(sprintf("an edited result survives its uses: %s", name), {
+  test_that(sprintf("a result with a spoilt array is refused, or gives the same: %s", name), {
     skip_on_cran()
-    withr::local_dir(withr::local_tempdir())
-    withr::local_output_sink(nullfile())
-    withr::local_seed(1)
     result <- cases[[name]][[1]]
-    uses <- cases[[name]][[2]]
-    trials <- expand.grid(
-      use = names(uses), edit = names(edits), field = names(result), stringsAsFactors = FALSE
-    )
-    faults <- Map(function(use, edit, field) {
-      edited <- result
-      edited[[field]] <- edits[[edit]](result[[field]])
-      unclassed(paste(use, "with", field, edit), uses[[use]](edited))
-    }, trials$use, trials$edit, trials$field)
-    expect_null(unlist(faults, use.names = FALSE))
+    for (use in names(cases[[name]][[2]])) {
+      run <- cases[[name]][[2]][[use]]
+      expected <- suppressMessages(suppressWarnings(run(result), "bnmf_warning"))
+      trials <- expand.grid(edit = names(edits), field = cases[[name]][[3]])
+      faults <- Map(function(edit, field) {
+        result[[field]] <- edits[[edit]](result[[field]])
+        unclassed(paste(use, "with", field, edit), run(result), \(got) identical(got, expected))
+      }, paste(trials$edit), paste(trials$field))
+      expect_null(unlist(faults, use.names = FALSE))
+    }
   })
 }

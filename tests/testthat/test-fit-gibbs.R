@@ -108,7 +108,7 @@ test_that("chains that disagree give a warning", {
 
 test_that("chains whose labels have switched are matched before they are pooled", {
   model <- list(prior = bnmf_prior(h = 1), rank = 3)
-  start <- list(features = feature_margins(fit), samples = sample_margins(fit))
+  start <- list(features = state_of(fit)$features, samples = state_of(fit)$samples)
   swap <- c(3, 1, 2)
   swapped <- list(features = start$features[, swap], samples = start$samples[swap, ])
   chains <- list(start = start, means = list(start, swapped))

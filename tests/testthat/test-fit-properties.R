@@ -8,7 +8,7 @@ test_backends("the margins sum to the tokens, also at 1e9 tokens", {
       control <- exactly(3, start_sweeps = 1)
       fit <- despite_large_cells(bnmf(x, 3, method, seed = 1, device = device, control = control))
       expect_close(sum(fit$tokens) / sum(as.double(x)), 1, 1e-5)
-      expect_close(rowSums(feature_margins(fit)) / pmax(rowSums(x), 1), 1 * (rowSums(x) > 0), 1e-5)
+      expect_close(rowSums(state_of(fit)$features) / pmax(rowSums(x), 1), 1 * (rowSums(x) > 0), 1e-5)
       expect_close(rowSums(predict(fit, type = "counts")) / fit$tokens, rep(1, 3), 1e-5)
     }
   }

@@ -95,7 +95,7 @@ test_backends("vb and em start from a short collapsed fit", {
   x <- planted()$x
   prior <- twin_prior(x, 3)
   warm <- bnmf(x, 3, seed = 7, device = device, control = exactly(6))
-  warm <- list(n = feature_margins(warm), m = sample_margins(warm))
+  warm <- list(n = state_of(warm)$features, m = state_of(warm)$samples)
   for (method in c("vb", "em")) {
     fit <- bnmf(x, 3, method, seed = 7, device = device, control = exactly(4, start_sweeps = 6))
     expect_twin(fit, twin_fit(x, warm, prior, method, 4), prior)

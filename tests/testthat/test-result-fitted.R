@@ -75,15 +75,8 @@ test_that("results print what they are", {
   expect_identical(components$samples, tabulate(apply(fit$h, 2, which.max), 3))
 })
 
-test_that("an edited fit is refused", {
-  edits <- list(
-    w = fit$w[, 1], h = fit$h[-1, ], h = fit$h * NA, size = 1, tokens = "a", prior = 1,
-    format_version = 99L, trace = 1, known = 99, log_lik = NULL, stability = 1:50, dispersion = 1
-  )
-  for (edit in seq_along(edits)) {
-    edited <- replace(fit, names(edits)[edit], edits[edit])
-    expect_refusal(predict(edited, x), "fit", "edited|newer version")
-  }
+test_that("what is not a fit of this version or an earlier one is refused", {
+  expect_refusal(predict(replace(fit, "format_version", 99L), x), "fit", "newer version")
   expect_refusal(top_features(x), "fit", "must be a result")
 })
 

@@ -105,7 +105,7 @@ test_that("a bad response and missing cells are refused, with their cause", {
   expect_refusal(quick(x, cbind(outcome, 0.1)), "response", "Column 2 of `y` does not vary")
 })
 
-test_that("bad arguments and edited fits are refused", {
+test_that("bad arguments are refused", {
   expect_refusal(quick(x, outcome, link = "identity"), "argument", "classes only")
   expect_refusal(quick(x, label, dropout = 1), "argument", "dropout")
   expect_refusal(quick(x, label, batch_size = 0), "argument", "batch_size")
@@ -113,12 +113,6 @@ test_that("bad arguments and edited fits are refused", {
   expect_refusal(quick(-x, label), "counts", "negative")
   expect_refusal(predict(quick(x, outcome), type = "probability"), "argument", "need classes")
   expect_refusal(predict(quick(x, NULL), type = "response"), "argument", "no response")
-  fit <- quick(x, label)
-  for (field in c("w", "coefficients", "classes", "levels", "layer", "layers", "loss")) {
-    for (value in list(NULL, NA, -1, "a", matrix(0.5, 2, 2))) {
-      expect_refusal(predict(replace(fit, field, list(value)), x), "fit", "edited")
-    }
-  }
 })
 
 test_that("a stored fit still opens", {

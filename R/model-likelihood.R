@@ -4,21 +4,23 @@
 
 # The log-likelihood of the observed cells at a fit's estimates. `quick` is the solver's own value.
 fit_log_lik <- function(fit, data, quick = NULL) {
+  if (!is.null(fit[["shape"]])) return(log_lik_by_cell(fit, data))
   if (!is.null(quick) && isTRUE(-quick > 0.2 * data$tokens)) return(quick)
   summed <- log_lik_by_sums(fit, data)
   if (isTRUE(-summed < 1e-8 * data$tokens)) log_lik_by_cell(fit, data) else summed
 }
 
-# In double, over the non-zeros.
+# In double, over the non-zeros. The mean number of a cell's tables is its mean over rho.
 log_lik_by_sums <- function(fit, data) {
-  tables <- as_tables(fit)
-  w <- pmax(tables$w, least_weight)
-  terms <- mean_terms(tables)
+  w <- pmax(fit$w / table_sizes(feature_phi(fit)), least_weight)
+  terms <- mean_terms(fit)
   over <- function(routine, x, ...) {
     sum_products(routine, x, w, terms$tokens, fit$threads, terms, ...)
   }
-  over("log_mass", data$x, clumps = if (is_negbin(fit)) unname(log1p(fit$phi))) -
-    data$log_factorials - sum(tables$size) + over("power_product", data$missing, power = 1)
+  masses <- if (is.null(terms$factors)) colSums(w) else crossprod(w, terms$factors)[, terms$batch]
+  tables <- sum(masses * terms$tokens) - over("power_product", data$missing, power = 1)
+  clumps <- if (any(feature_phi(fit) > 0)) log1p(feature_phi(fit))
+  over("log_mass", data$x, clumps = clumps) - data$log_factorials - tables
 }
 
 # As in the sweeps.
@@ -33,20 +35,6 @@ log_lik_by_cell <- function(fit, data) {
     counts <- dense_cells(data, features, samples)
     least <- (counts > 0) * by_column(least_weight * fit$size[samples], length(features))
     means <- pmax(expected_cells(fit, features, samples), least)
-    sum(log_density(counts, means, fit[["phi"]])[!is.na(counts)])
+    sum(log_density(counts, means, excess_variance(fit, means, features))[!is.na(counts)])
   }, 0))
-}
-
-# dpois(), or dnbinom() with a `phi` for each row, in forms that take fractions too.
-log_density <- function(counts, means, phi = NULL) {
-  if (is.null(phi)) return(stats::dgamma(means, counts + 1, log = TRUE))
-  size <- means / phi
-  # The smaller of the two chances has the more digits.
-  chance <- pmin(phi, 1) / (1 + phi)
-  small <- rep_len(phi < 1, length(counts))
-  beta <- stats::dbeta(
-    chance, ifelse(small, counts + 1, size), ifelse(small, size, counts + 1),
-    log = TRUE
-  )
-  ifelse(counts == 0, -size * log1p(phi), beta - log1p(phi) - log(size + counts))
 }

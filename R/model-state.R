@@ -1,9 +1,9 @@
-# Under the negative binomial the solvers share tables, which are clumps of tokens, while a fit is
-# on the scale of tokens. A table of feature i holds rho[i] tokens on average.
+# The step between a solver's state and a fit's estimates, both ways: estimates_of() and state_of().
+# The state has the margins N (`features`) and M (`samples`), and any `clumps` and `factors`. Under
+# the negative binomial it counts tables, while a fit is on the scale of tokens.
 
-is_negbin <- function(fit) identical(fit[["family"]], "negbin")
-
-table_sizes <- function(phi) ifelse(phi > 0, phi / log1p(phi), 1)
+# The prior's part in the estimates: none under maximum likelihood.
+smoothing <- function(method, prior) if (method == "em") list(w = 0, h = 0) else prior
 
 # The tokens in a table of each component, in each sample. `w` is on the scale of tables.
 tokens_per_table <- function(w, rho, factors, batch) {
@@ -13,6 +13,7 @@ tokens_per_table <- function(w, rho, factors, batch) {
 
 # Margins of tables as tokens. Each sample's add up to its counts, unless it has missing cells.
 margins_as_tokens <- function(margins, ratio, data) {
+  if (identical(ratio, 1)) return(margins)
   tokens <- margins * ratio
   found <- colSums(tokens)
   exact <- found > 0 & (if (is.null(data$missing)) TRUE else diff(data$missing@p) == 0)
@@ -24,6 +25,7 @@ margins_as_tokens <- function(margins, ratio, data) {
 # and `size`.
 estimates_of <- function(result, data, model, method, threads) {
   added <- smoothing(method, model$prior)
+  if (is.null(model[["labels"]])) result$factors <- NULL
   observed <- is.null(data$missing) && !is_negbin(model)
   totals <- if (observed) data$sample_totals else colSums(result$samples)
   found <- list(
@@ -59,7 +61,7 @@ estimates_of <- function(result, data, model, method, threads) {
 
 # Takes what estimates_of() has `found` so far to the scale of tokens.
 tables_as_tokens <- function(found, result, data, model, threads) {
-  found$phi <- result[["phi"]] %||% expm1(result$clumps)
+  found$phi <- result[["phi"]] %||% expm1(c(result$clumps))
   rho <- table_sizes(found$phi)
   sampled <- !is.null(result$mean_w)
   w <- proportions_of(found$w, found$add_w, threads)
@@ -75,39 +77,47 @@ tables_as_tokens <- function(found, result, data, model, threads) {
   replace(found, names(scaled), scaled)
 }
 
-# A fit on the scale of tables, with the `ratio` that takes it back.
-as_tables <- function(fit) {
-  if (!is_negbin(fit)) return(fit)
-  rho <- table_sizes(fit$phi)
-  fit$w <- normalise_columns(fit$w / rho)
-  fit$ratio <- tokens_per_table(fit$w, rho, fit$batch_effects, as.integer(fit[["batch"]]))
-  fit$size <- fit$size * colSums(fit$h / fit$ratio)
-  fit$h <- normalise_columns(fit$h / fit$ratio)
-  fit$totals <- pmax(fit$size * (fit$prior$rate + 1) - fit$prior$shape, 0) * (fit$totals > 0)
-  fit$tokens <- rowSums(sample_margins(fit))
-  fit
-}
-
-# N and M, back from the estimates.
-feature_margins <- function(fit) {
-  alpha <- rep_len(smoothing(fit$method, fit$prior)$w, nrow(fit$w))
-  exposure <- if (is.null(fit[["batch"]])) {
-    by_column(fit$tokens, nrow(fit$w))
-  } else {
-    by_batch <- rowsum(t(sample_margins(fit)), fit$batch)
-    fit$batch_effects %*% (by_batch / crossprod(fit$batch_effects, fit$w))
+# The state that gives a fit's estimates, with the `ratio` of its tokens to its tables.
+state_of <- function(fit) {
+  added <- smoothing(fit$method, fit$prior)
+  alpha <- rep_len(added$w, nrow(fit$w))
+  beta <- rep_len(added$h, nrow(fit$h))
+  state <- list(ratio = 1, factors = fit[["batch_effects"]])
+  w <- fit$w
+  h <- fit$h
+  totals <- fit$totals
+  if (is_negbin(fit)) {
+    rho <- table_sizes(fit$phi)
+    w <- normalise_columns(w / rho)
+    state$clumps <- clumps_of(fit$phi)
+    state$ratio <- tokens_per_table(w, rho, state$factors, as.integer(fit[["batch"]]))
+    h <- h / state$ratio
+    totals <- pmax(fit$size * colSums(h) * (fit$prior$rate + 1) - fit$prior$shape, 0) * (totals > 0)
+    h <- normalise_columns(h)
   }
-  pmax(fit$w * (sum(alpha) + exposure) - alpha, 0)
+  state$samples <- pmax(h * by_column(sum(beta) + totals, nrow(h)) - beta, 0)
+  exposure <- if (is.null(state$factors)) {
+    by_column(if (is_negbin(fit)) rowSums(state$samples) else fit$tokens, nrow(w))
+  } else {
+    state$factors %*% (rowsum(t(state$samples), fit$batch) / crossprod(state$factors, w))
+  }
+  c(state, list(features = pmax(w * (sum(alpha) + exposure) - alpha, 0)))
 }
 
-sample_margins <- function(fit) {
-  beta <- rep_len(smoothing(fit$method, fit$prior)$h, nrow(fit$h))
-  pmax(fit$h * by_column(sum(beta) + fit$totals, nrow(fit$h)) - beta, 0)
+# What a fit's solver had learned, as far as another model shares it. `rows` are the fit's features
+# in the order of the new counts.
+continued_state <- function(fit, rows, model) {
+  if (!is_negbin(model)) fit$family <- "poisson"
+  state <- state_of(fit)
+  same_batches <- identical(unname(model$labels), unname(fit[["batch"]]))
+  list(
+    features = state$features[rows, , drop = FALSE], samples = state$samples,
+    clumps = state$clumps[rows], factors = if (same_batches) state$factors[rows, , drop = FALSE]
+  )
 }
 
 # The tokens of each component in each fitted sample.
 token_margins <- function(fit) {
-  if (!is_negbin(fit)) return(sample_margins(fit))
-  tables <- as_tables(fit)
-  margins_as_tokens(sample_margins(tables), tables$ratio, list(sample_totals = fit$totals))
+  state <- state_of(fit)
+  margins_as_tokens(state$samples, state$ratio, list(sample_totals = fit$totals))
 }
