@@ -38,10 +38,8 @@ allocation_parts <- function(s, threads, arg) {
     )
   }
   parts <- lapply(seq_along(s), function(k) {
-    suppressMessages(suppressWarnings(
-      prepare_counts(s[[k]], "columns", threads, arg = sprintf("%s[[%d]]", arg, k)),
-      classes = "bnmf_warning_fractional"
-    ))
+    name <- sprintf("%s[[%d]]", arg, k)
+    suppressMessages(prepare_counts(s[[k]], "columns", threads, "allow", name))
   })
   if (length(unique(lapply(parts, function(part) dim(part$x)))) > 1) {
     abort("counts", "The matrices in {.arg {arg}} must all have the same size.")

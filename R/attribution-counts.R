@@ -104,7 +104,7 @@ attribute_counts <- function(x, catalogue, group = NULL, ..., adjust = TRUE,
   running <- list(device = check_device(device), threads = resolve_threads(threads))
   data <- prepare_cohort(x, samples_in, running$threads, "x")
   require_tokens(data)
-  catalogue <- as_catalogue(catalogue, "catalogue")
+  catalogue <- as_catalogue(catalogue, "catalogue", data$x)
   aligned <- align_catalogue(
     catalogue, rownames(data$x), nrow(data$x), "catalogue", "x", data$feature_totals
   )

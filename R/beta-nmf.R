@@ -84,10 +84,8 @@ warm_up_stages <- function(beta, control) {
 }
 
 prepare_values <- function(x, samples_in, threads) {
-  suppressWarnings(
-    prepare_counts(x, samples_in, threads, unobserved = "Fill them in, or use {.fn bnmf}."),
-    classes = "bnmf_warning_fractional"
-  )
+  remedy <- "Fill them in, or use {.fn bnmf}."
+  prepare_counts(x, samples_in, threads, "allow", unobserved = remedy)
 }
 
 check_beta_values <- function(data, beta) {

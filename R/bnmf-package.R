@@ -16,9 +16,10 @@
 #' Arguments that many functions share
 #'
 #' @param x Counts, with features in rows and samples in columns: a matrix, or anything that
-#'   [as_counts()] takes. Logical values count as zeros and ones. Duplicate feature names are made
-#'   unique. The limits are 2^31 - 1 non-zeros and a total of 1e15 tokens. A token is one unit of a
-#'   count, such as one read or one word.
+#'   [as_counts()] takes. Logical values count as zeros and ones. Estimated counts may have
+#'   fractions, but logarithms and proportions are refused. Duplicate feature names are made unique,
+#'   and such features must then keep their order. The limits are 2^31 - 1 non-zeros and a total of
+#'   1e15 tokens. A token is one unit of a count, such as one read or one word.
 #' @param samples_in `"rows"` if the samples are the rows of the counts. Results have the same
 #'   orientation either way.
 #' @param seed A whole number, or `NULL` to take one from R's generator. A given seed leaves R's

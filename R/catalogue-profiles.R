@@ -29,10 +29,7 @@ label_profiles <- function(x, label, markers = 50, ..., samples_in = c("columns"
                            threads = NULL) {
   check_dots_empty(...)
   if (!identical(markers, Inf)) markers <- check_whole(markers, 1)
-  data <- suppressWarnings(
-    prepare_counts(x, samples_in, resolve_threads(threads)),
-    classes = "bnmf_warning_fractional"
-  )
+  data <- prepare_counts(x, samples_in, resolve_threads(threads), "allow")
   if (missing(label)) abort("argument", "{.arg label} is missing. Give one for each sample.")
   label <- sample_factor(label, x, data$x, "label", 1024)
   labelled <- which(!is.na(label))

@@ -1,6 +1,7 @@
 # A catalogue in any form, as a checked matrix `w` with named columns; the `labels` that might name
-# its rows; and whether it is `partial`, so that a column's sum is its weight on these rows.
-as_catalogue <- function(catalogue, arg) {
+# its rows; and whether it is `partial`, so that a column's sum is its weight on these rows. Names that
+# repeat, here or in the checked `counts` that it is for, must not be in doubt.
+as_catalogue <- function(catalogue, arg, counts = NULL) {
   if (missing(catalogue)) {
     abort("argument", "{.arg {arg}} is missing. Give a matrix of features by components.")
   }
@@ -14,10 +15,8 @@ as_catalogue <- function(catalogue, arg) {
   values <- table$values %||% catalogue
   # Published catalogues have rounding errors below zero.
   if (is.matrix(values) && is.double(values)) values[which(values < 0 & values > -1e-12)] <- 0
-  w <- suppressWarnings(
-    prepare_counts(values, "columns", 1L, arg = arg)$x,
-    classes = "bnmf_warning_fractional"
-  )
+  w <- prepare_counts(values, "columns", 1L, "allow", arg)$x
+  match_rows(counts, w, "x")
   if (ncol(w) > 1024) {
     abort("argument", "{.arg {arg}} has {ncol(w)} components; the limit is 1,024.")
   }

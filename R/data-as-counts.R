@@ -12,7 +12,7 @@
 #' These say where their samples are, and come out with features in rows:
 #' * Long data frames, with a row for each feature in each sample. Repeated pairs add up, and absent
 #'   ones are zeros. Features and samples follow their factor levels, or else their first rows.
-#' * tm's `DocumentTermMatrix` and `TermDocumentMatrix`, and quanteda's `dfm`.
+#' * tm's `DocumentTermMatrix` and `TermDocumentMatrix`, and quanteda's `dfm`, less its padding.
 #' * `SummarizedExperiment`, `SingleCellExperiment` and `Seurat` objects.
 #' * phyloseq's objects, and its `otu_table`.
 #'
@@ -20,7 +20,7 @@
 #'
 #' @param x An object of a class below.
 #' @param assay The name of an assay. `NULL` means `"counts"`, or the only one; for a Seurat object,
-#'   the counts of its default assay.
+#'   the counts of its default assay, or the raw ones behind it if `SCTransform()` made it.
 #' @param feature,sample,count Names of the columns of a long data frame. `NULL` looks for the usual
 #'   ones, such as `word`, `term` or `gene`; `document`, `sample` or `cell`; and `n` or `count`.
 #'   Without a column of counts, each row counts once.

@@ -20,7 +20,7 @@ map_blocks <- function(x, use, wanted = NULL) {
       i = slots$i, p = slots$p, x = slots$x, Dim = c(nrow(x), length(samples)),
       Dimnames = list(rownames(x), colnames(x)[samples])
     )
-    use(block, samples)
+    use(structure(block, repeated = repeated_names(x)), samples)
   })
 }
 
@@ -60,7 +60,10 @@ prepare_large <- function(x, samples_in, threads, fractions = "warn", arg = "x",
     x <- write_shards(x, scratch_path(frame), samples_in = samples_in, threads = threads)
   }
   check_shards(x, arg)
-  if (!x$whole) report_fractions("{.arg {arg}} has fractions.", fractions)
+  if (!x$whole) {
+    some <- utils::head(which(x$sample_totals > 0), 100)
+    report_fractions(gather_samples(list(x = x), some), "fractions", fractions, arg)
+  }
   tokens <- check_tokens(sum(x$sample_totals), arg)
   c(
     list(x = x, tokens = tokens), unclass(x)[c("feature_totals", "sample_totals", "log_factorials")]

@@ -30,6 +30,11 @@ as_counts.dfm <- function(x, ...) {
   for (name in c("i", "p", "x", "Dim")) methods::slot(counts, name) <- methods::slot(x, name)
   counts@Dimnames <- unname(x@Dimnames)
   require_valid(counts)
+  padding <- colnames(counts) %in% ""
+  if (any(padding)) {
+    inform("Left out the padding, which marks where tokens were removed.")
+    counts <- counts[, !padding, drop = FALSE]
+  }
   Matrix::t(counts)
 }
 
@@ -49,13 +54,7 @@ as_counts.SummarizedExperiment <- function(x, assay = NULL, ...) {
 as_counts.Seurat <- function(x, assay = NULL, ...) {
   check_dots_empty(...)
   require_package("SeuratObject", "This object")
-  name <- check_assay(assay %||% SeuratObject::DefaultAssay(x), SeuratObject::Assays(x))
-  if (is.null(assay) && (name == "SCT" || class(x[[name]])[1] == "SCTAssay")) {
-    inform(
-      "The default assay, {describe(name)}, holds counts that were corrected for depth.",
-      'The model expects raw ones, as from {.code as_counts(x, assay = "RNA")}.'
-    )
-  }
+  name <- check_assay(assay %||% raw_assay(x), SeuratObject::Assays(x))
   counts <- as_counts(x[[name]])
   report_part(ncol(x[[name]]), ncol(x), "The assay", "cells")
   counts
@@ -101,6 +100,23 @@ as_counts.otu_table <- function(x, ...) {
 
 # nolint end
 
+# The default assay of a Seurat object, or the one from which SCTransform() made it.
+raw_assay <- function(x) {
+  name <- SeuratObject::DefaultAssay(x)
+  if (name != "SCT" && class(x[[name]])[1] != "SCTAssay") return(name)
+  sources <- lapply(attr(x[[name]], "SCTModel.list"), attr, "umi.assay")
+  raw <- setdiff(intersect(c(unlist(sources), "RNA", "Spatial"), SeuratObject::Assays(x)), name)
+  corrected <- "The default assay, {describe(name)}, holds counts that were corrected for depth."
+  if (length(raw) == 0) {
+    abort("counts", corrected, "Name the one with raw counts, in {.code as_counts(x, assay = )}.")
+  }
+  inform(
+    corrected, "Took the raw ones of {describe(raw[1])}.",
+    "{.code as_counts(x, assay = {describe(name)})} gives the others."
+  )
+  raw[1]
+}
+
 report_part <- function(present, all, holder, what) {
   if (present < all) {
     inform("{holder} has only {present} of the {all} {what}. The others were left out.")
@@ -135,7 +151,8 @@ as_assay_counts <- function(values) {
 # DelayedArray's own conversion of a dense array turns NA into zero.
 read_delayed <- function(x, sparse) {
   if (!sparse) return(as_counts(as.matrix(x)))
-  cells <- DelayedArray::read_block(x, DelayedArray::ArrayViewport(dim(x)), as.sparse = TRUE)
+  whole <- DelayedArray::RegularArrayGrid(dim(x))[[1L]]
+  cells <- DelayedArray::read_block(x, whole, as.sparse = TRUE)
   block <- as_counts(methods::as(cells, "CsparseMatrix"))
   dimnames(block) <- dimnames(x) %||% list(NULL, NULL)
   block

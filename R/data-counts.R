@@ -38,15 +38,6 @@ check_size <- function(x, samples_in, arg) {
   }
 }
 
-unique_features <- function(names, arg) {
-  if (!anyDuplicated(names)) return(names)
-  inform(
-    "{.arg {arg}} repeats feature names, such as {describe(names[anyDuplicated(names)])}.",
-    "They were made unique."
-  )
-  make.unique(paste(names))
-}
-
 # The pattern of `x` with other values, less their zeros.
 with_values <- function(x, values) {
   x@x <- values
@@ -55,16 +46,20 @@ with_values <- function(x, values) {
 }
 
 # Checks counts in one pass. Gives the `dgCMatrix` as `x`, with its sums and unique feature names.
-# `fractions` is "warn" and `unobserved` is "allow", or else each is the remedy to give in an error.
+# `fractions` and `unobserved` are "allow", or else the remedy to give in an error. `fractions` can
+# also be "warn", which lets estimated counts pass and refuses normalised ones.
 # Allowed NA cells leave `x`, and become ones in `missing` and its transpose `missing_by_feature`.
 prepare_counts <- function(x, samples_in, threads, fractions = "warn", arg = "x",
                            unobserved = "Drop that line, or write 0 if none was seen.") {
+  oriented <- !missing(x) && knows_orientation(x)
+  assumed <- length(samples_in) > 1 && !oriented
   samples_in <- check_choice(samples_in, c("columns", "rows"))
-  if (!missing(x) && knows_orientation(x)) samples_in <- "columns"
+  if (oriented) samples_in <- "columns"
   x <- as_sparse(x, arg)
   take_census <- function() native("census", list(x = x, threads = threads))
   census <- take_census() # Matrix must not be given a corrupt matrix.
   check_size(x, samples_in, arg)
+  if (assumed) report_orientation(x, arg)
   gaps <- NULL
   if (samples_in == "rows" || census$has_zeros || census$first_invalid > 0) {
     if (samples_in == "rows") x <- Matrix::t(x)
@@ -76,11 +71,9 @@ prepare_counts <- function(x, samples_in, threads, fractions = "warn", arg = "x"
   check_values(x, census, samples_in, unobserved, arg)
   tokens <- check_tokens(sum(census$sample_totals), arg)
   if (census$first_fraction > 0) {
-    report_fractions(
-      "{.arg {arg}} has {name_non_zero(x, census$first_fraction, samples_in)}.", fractions
-    )
+    report_fractions(x, name_non_zero(x, census$first_fraction, samples_in), fractions, arg)
   }
-  x@Dimnames[1] <- list(unique_features(rownames(x), arg))
+  x <- with_unique_features(x, arg)
   c(list(x = x, tokens = tokens), census, missing_cells(gaps))
 }
 
@@ -89,12 +82,6 @@ check_tokens <- function(tokens, arg) {
     abort("counts", "{.arg {arg}} sums to {format(tokens)}; the limit is 1e15. Scale it down.")
   }
   tokens
-}
-
-report_fractions <- function(found, remedy, frame = parent.frame()) {
-  if (remedy != "warn") abort("counts", found, "This needs whole counts.", remedy, frame = frame)
-  advice <- "Fractions are used as they are, but the model expects raw counts."
-  warn("fractional", found, advice, frame = frame)
 }
 
 missing_cells <- function(gaps) {

@@ -96,6 +96,7 @@
 #'     `p_value`, from a subsample of the cells. Too low a rank raises it too.
 #'   * `phi`, for each feature, under `"negbin"`. With batches, each sample's `batch`, and the
 #'     `batch_effects`: features by batches.
+#'   * `repeated`: any feature names that `x` repeated, under the unique ones that they were given.
 #'   * `default_rate`: whether the prior's `rate` came from the counts.
 #'   * `method`, `family`, `prior`, `known` (how many), `device`, `threads`, `seed` and
 #'     `format_version`.

@@ -5,7 +5,8 @@ known_part <- function(fit) fit$w[, seq_len(fit$known), drop = FALSE]
 # The known components on the features of `x`, as named columns that sum to one.
 resolve_known <- function(known, data) {
   if (is.null(known)) return(NULL)
-  aligned <- align_catalogue(as_catalogue(known, "known"), rownames(data$x), nrow(data$x), "known")
+  known <- as_catalogue(known, "known", data$x)
+  aligned <- align_catalogue(known, rownames(data$x), nrow(data$x), "known")
   w <- complete_catalogue(aligned, data$feature_totals)
   if (min(colSums(w)) < 1 - 1e-9) {
     inform(

@@ -31,6 +31,7 @@ new_fit <- function(result, data, model, plan, way) {
     device = result$device, threads = way$threads, seed = plan$seed,
     format_version = fit_format_version
   )
+  fit$repeated <- repeated_names(x)
   fit$phi <- found$phi
   if (!is.null(model$labels)) {
     fit$batch <- model$labels
@@ -43,7 +44,7 @@ new_fit <- function(result, data, model, plan, way) {
 # For each row of `x`, the row of the fit's `w`, or NA. Names decide if both have them.
 match_features <- function(fit, x, arg) {
   if (!is.null(rownames(x)) && !is.null(rownames(fit$w))) {
-    return(match(rownames(x), rownames(fit$w)))
+    return(match_rows(x, fit, arg, rownames(fit$w)))
   }
   if (nrow(x) != nrow(fit$w)) {
     abort(

@@ -1,25 +1,23 @@
 # Cutting counts of any kind into checked blocks of consecutive samples.
 
-# Fractions draw their warning when the shards are used.
+# Fractions are judged when the shards are used.
 block_data <- function(x, threads, samples_in = "columns") {
   remedy <- "Shards cannot hold them: fit the matrix in memory, from {.fn as_counts}."
-  suppressWarnings(
-    prepare_counts(x, samples_in, threads, unobserved = remedy),
-    classes = "bnmf_warning_fractional"
-  )
+  prepare_counts(x, samples_in, threads, "allow", unobserved = remedy)
 }
 
 # Calls use(block) on consecutive samples with about `size` non-zeros.
 cut_blocks <- function(x, size, samples_in, threads, use) {
   cut <- function(x, samples_in = "columns") {
     x <- block_data(x, threads, samples_in)$x
-    for (samples in even_runs(x@p, size)) use(sample_range(x, samples))
+    for (samples in even_runs(x@p, size)) {
+      use(structure(sample_range(x, samples), repeated = repeated_names(x)))
+    }
   }
   if (is_shards(x)) return(map_blocks(check_shards(x, "x"), function(block, samples) cut(block)))
   if (!is_delayed(x) || any(dim(x) == 0)) return(cut(x, samples_in))
 
-  if (samples_in == "rows") x <- DelayedArray::t(x)
-  if (!is.null(rownames(x))) rownames(x) <- unique_features(rownames(x), "x")
+  if (samples_in[1] == "rows") x <- DelayedArray::t(x)
   sparse <- DelayedArray::is_sparse(x)
   width <- ceiling(1e7 / nrow(x))
   first <- 1
@@ -35,7 +33,7 @@ cut_blocks <- function(x, size, samples_in, threads, use) {
 }
 
 cut_stream <- function(stream, size, dir, use) {
-  features <- unique_features(stream_features(stream), "x")
+  features <- stream_features(stream)
   if (length(features) == 0 || length(stream$samples) == 0) abort("counts", "The matrix is empty.")
   each_block(stream, size, dir = dir, function(block, samples) {
     block@Dimnames <- list(features, stream$samples[samples])

@@ -46,6 +46,7 @@ block_index <- function(data, path, checksum) {
     log_factorials = data$log_factorials, whole = data$first_fraction == 0,
     format_version = shards_format_version
   )
+  index$repeated <- repeated_names(x)
   structure(index, class = "bnmf_shards")
 }
 

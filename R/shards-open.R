@@ -36,7 +36,7 @@ write_shards <- function(x, dir, append = FALSE, ..., block_size = 8e6,
   dir <- check_path(dir)
   append <- check_flag(append)
   block_size <- check_whole(block_size, 1, 1e9)
-  samples_in <- check_choice(samples_in)
+  if (!missing(samples_in)) samples_in <- check_choice(samples_in)
   threads <- resolve_threads(threads)
   if (missing(x)) abort("counts", "{.arg x} is missing. Give a matrix of counts.")
   force(x)

@@ -8,10 +8,11 @@ write_blocks <- function(x, dir, earlier, block_size, samples_in, threads, like 
   cli::cli_progress_bar("Writing blocks")
 
   write_block <- function(block) {
-    if (!is.null(like) && setequal(rownames(block), rownames(like)) && !is.null(rownames(like))) {
-      block <- block[rownames(like), , drop = FALSE]
-    }
     data <- block_data(block, threads)
+    if (!is.null(rownames(like)) && setequal(rownames(data$x), rownames(like))) {
+      rows <- match_rows(data$x, like, "x")
+      if (is.unsorted(rows)) data <- block_data(data$x[order(rows), , drop = FALSE], threads)
+    }
     if (!is.null(like)) check_same_features(data$x, like)
     path <- file.path(dir, sprintf("block-%06d.bin", NROW(earlier$blocks) + length(written) + 1))
     written <<- c(written, path)
@@ -20,11 +21,11 @@ write_blocks <- function(x, dir, earlier, block_size, samples_in, threads, like 
     if (length(parts) > 64) parts <<- list(join_shards(parts)) # Each has a total for every feature.
     cli::cli_progress_update(.envir = parent.env(environment()))
   }
-  if (is_stream(x)) {
+  each_message_once(if (is_stream(x)) {
     cut_stream(x, block_size, dir, write_block)
   } else {
     cut_blocks(x, block_size, samples_in, threads, write_block)
-  }
+  })
 
   index <- join_shards(parts)
   suspendInterrupts({

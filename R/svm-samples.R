@@ -7,8 +7,7 @@ prepare_samples <- function(x, kernel, samples_in, threads, arg = "x") {
   check_size(x, samples_in, arg)
   if (samples_in == "rows") x <- Matrix::t(x)
   check_kernel_values(x, kernel, samples_in, arg)
-  x@Dimnames[1] <- list(unique_features(rownames(x), arg))
-  x
+  with_unique_features(x, arg)
 }
 
 check_kernel_values <- function(x, kernel, samples_in, arg) {
@@ -41,7 +40,7 @@ align_samples <- function(x, known, kernel, samples_in, threads, arg) {
     )
   }
   if (identical(rownames(x), rownames(known))) return(x)
-  rows <- match(rownames(x), rownames(known))
+  rows <- match_rows(x, known, arg)
   if (all(is.na(rows))) {
     abort(
       "counts", "{.arg {arg}} has none of the known features, such as",

@@ -26,7 +26,7 @@ fingerprint <- function(data, model, plan, start) {
   )
 }
 
-# Batches are numbered as their labels sort, which depends on the locale. A checkpoint's order holds.
+# Batches are numbered as their labels sort, which depends on the locale. The stored order holds.
 resumed_batches <- function(batch, resumed) {
   labels <- resumed$fingerprint[["batch_labels"]]
   if (!is.null(batch) && setequal(levels(batch), labels)) factor(batch, labels) else batch

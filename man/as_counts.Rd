@@ -22,7 +22,7 @@ as_counts(x, ...)
 \item{...}{For methods; those here take nothing more.}
 
 \item{assay}{The name of an assay. \code{NULL} means \code{"counts"}, or the only one; for a Seurat object,
-the counts of its default assay.}
+the counts of its default assay, or the raw ones behind it if \code{SCTransform()} made it.}
 
 \item{feature, sample, count}{Names of the columns of a long data frame. \code{NULL} looks for the usual
 ones, such as \code{word}, \code{term} or \code{gene}; \code{document}, \code{sample} or \code{cell}; and \code{n} or \code{count}.
@@ -48,7 +48,7 @@ These say where their samples are, and come out with features in rows:
 \itemize{
 \item Long data frames, with a row for each feature in each sample. Repeated pairs add up, and absent
 ones are zeros. Features and samples follow their factor levels, or else their first rows.
-\item tm's \code{DocumentTermMatrix} and \code{TermDocumentMatrix}, and quanteda's \code{dfm}.
+\item tm's \code{DocumentTermMatrix} and \code{TermDocumentMatrix}, and quanteda's \code{dfm}, less its padding.
 \item \code{SummarizedExperiment}, \code{SingleCellExperiment} and \code{Seurat} objects.
 \item phyloseq's objects, and its \code{otu_table}.
 }

@@ -95,6 +95,7 @@ those expected in missing cells. \code{cells} is the number observed.
 \code{p_value}, from a subsample of the cells. Too low a rank raises it too.
 \item \code{phi}, for each feature, under \code{"negbin"}. With batches, each sample's \code{batch}, and the
 \code{batch_effects}: features by batches.
+\item \code{repeated}: any feature names that \code{x} repeated, under the unique ones that they were given.
 \item \code{default_rate}: whether the prior's \code{rate} came from the counts.
 \item \code{method}, \code{family}, \code{prior}, \code{known} (how many), \code{device}, \code{threads}, \code{seed} and
 \code{format_version}.

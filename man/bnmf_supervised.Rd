@@ -24,9 +24,10 @@ bnmf_supervised(
 }
 \arguments{
 \item{x}{Counts, with features in rows and samples in columns: a matrix, or anything that
-\code{\link[=as_counts]{as_counts()}} takes. Logical values count as zeros and ones. Duplicate feature names are made
-unique. The limits are 2^31 - 1 non-zeros and a total of 1e15 tokens. A token is one unit of a
-count, such as one read or one word.}
+\code{\link[=as_counts]{as_counts()}} takes. Logical values count as zeros and ones. Estimated counts may have
+fractions, but logarithms and proportions are refused. Duplicate feature names are made unique,
+and such features must then keep their order. The limits are 2^31 - 1 non-zeros and a total of
+1e15 tokens. A token is one unit of a count, such as one read or one word.}
 
 \item{y}{The response, in the order of the samples. A factor, text or logical values are up to
 1,024 classes, learnt by cross-entropy. Numbers, as a vector or as a matrix with a row for each

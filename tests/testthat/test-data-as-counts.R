@@ -91,6 +91,8 @@ test_that("quanteda's dfm is converted", {
   texts <- apply(x[-4, ], 2, function(n) paste(rep(names(n), n), collapse = " "))
   words <- quanteda::dfm_match(quanteda::dfm(quanteda::tokens(texts)), rownames(x))
   expect_same_counts(words, x)
+  padded <- quanteda::tokens_remove(quanteda::tokens(c(s = "a b a c")), "b", padding = TRUE)
+  expect_read(as_counts(quanteda::dfm(padded)), cbind(s = c(a = 2, c = 1)), "padding")
 })
 
 test_that("Bioconductor's experiments are converted, and take the result back", {
@@ -122,8 +124,10 @@ test_that("Seurat objects are converted, and take the result back", {
   corrected <- cells
   corrected[["SCT"]] <- SeuratObject::CreateAssayObject(sparse(3 * x))
   SeuratObject::DefaultAssay(corrected) <- "SCT"
-  expect_read(as_counts(corrected), 3 * x, 'assay = "RNA"')
-  expect_silent(as_counts(corrected, assay = "SCT"))
+  expect_read(as_counts(corrected), x, 'raw ones of "RNA".*assay = "SCT"')
+  expect_identical(expect_silent(as_counts(corrected, assay = "SCT")), sparse(3 * x))
+  corrected[["RNA"]] <- NULL
+  expect_refusal(as_counts(corrected), "counts", "corrected for depth")
 
   fit <- bnmf(cells, 2, seed = 1, control = exactly(5))
   cells[["bnmf"]] <- SeuratObject::CreateDimReducObject(t(fit$h), fit$w, key = "C_", assay = "RNA")
@@ -136,6 +140,9 @@ test_that("Seurat objects are converted, and take the result back", {
     expect_read(as_counts(part), x[, 1:5], "only 5 of the 8 cells")
     cells[["RNA"]] <- split(cells[["RNA"]], f = rep(c("a", "b"), 4))
     expect_refusal(as_counts(cells), "counts", "2 layers")
+    cells[["sketch"]] <- SeuratObject::CreateAssay5Object(sparse(x[, c(2, 5, 7)]))
+    SeuratObject::DefaultAssay(cells) <- "sketch"
+    expect_read(as_counts(cells), x[, c(2, 5, 7)], "only 3 of the 8 cells")
   }
 })
 

@@ -70,6 +70,74 @@ test_that("duplicate feature names are made unique", {
   expect_identical(rownames(fit$w)[1:2], c("f1", "f1.1"))
 })
 
+test_that("a name that repeats is never matched to the wrong row", {
+  withr::local_options(bnmf.threads = 1)
+  rownames(x)[2] <- "f1"
+  apart <- `rownames<-`(x, make.unique(rownames(x)))
+  dir <- withr::local_tempdir()
+  refused <- function(code) expect_refusal(code, "counts", 'several were called "f1"')
+  suppressMessages({
+    fit <- fit_of(x)
+    write_shards(x, dir, block_size = 9)
+    reversed <- write_shards(x[8:1, ], withr::local_tempdir(), block_size = 9)
+    for (wrong in list(x[8:1, ], x[-1, ], x[c(1, 1:8), ], reversed)) refused(predict(fit, wrong))
+    for (wrong in list(x[8:1, ], reversed)) refused(write_shards(wrong, dir, TRUE))
+    refused(predict(fit_of(count_shards(dir)), x[-1, ]))
+    refused(predict(fit_of(x[-1, ]), x))
+    refused(residuals(fit, x[8:1, ]))
+    refused(fit_of(x[8:1, ], known = fit$w))
+    refused(attribute_counts(x[8:1, ], fit$w))
+    refused(kernel_matrix(x, x[8:1, ]))
+    expect_equal(predict(fit, apart[8:1, ]), predict(fit, x), tolerance = 1e-5)
+    expect_no_error(predict(fit_of(x[3:8, ]), x[8:1, ]))
+    write_shards(x, dir, TRUE)
+    stored <- as_counts(write_shards(apart[8:1, ], dir, TRUE))
+  })
+  expect_identical(stored, sparse(cbind(apart, apart, apart)))
+})
+
+test_that("normalised values are refused, and estimated counts are not", {
+  withr::local_seed(1)
+  depth <- stats::runif(30, 0.5, 2)
+  counts <- matrix(stats::rpois(200 * 30, outer(stats::rgamma(200, 0.5), 3 * depth)), 200)
+  shares <- proportions(counts, 2)
+  normalised <- list(
+    logarithms = log1p(1e4 * shares), logarithms = round(log2(1e6 * shares + 1), 3),
+    logarithms = log1p(1e4 * shares)[1:50, ], logarithms = log2(counts + 1),
+    logarithms = log10(t(t(counts) / depth) + 1), proportions = shares,
+    proportions = round(100 * shares, 3), proportions = shares[, 1, drop = FALSE],
+    divided = 1e6 * shares[1:50, ], divided = t(t(counts) / depth)
+  )
+  for (at in seq_along(normalised)) {
+    said <- paste0(names(normalised)[at], ".*raw counts.*nmf_beta")
+    expect_refusal(fit_of(normalised[[at]]), "counts", said)
+  }
+  logs <- normalised[[1]]
+  expect_refusal(bnmf(logs, 2, "gibbs"), "counts", "logarithms")
+  expect_refusal(fit_of(write_shards(logs, withr::local_tempdir())), "counts", "logarithms")
+  expect_refusal(predict(fit_of(counts), logs), "counts", "`newdata` holds logarithms")
+  expect_s3_class(quietly(nmf_beta(logs, 2, seed = 1)), "bnmf_nmf")
+
+  # Pairs of genes share some of their reads: in any ratio, or evenly as under featureCounts.
+  shared <- function(part, reads) counts + rbind(reads * part, reads * (1 - part))
+  reads <- counts[1:100, ]
+  estimated <- list(
+    shared(stats::runif(3000), reads), shared(0.5, reads), shared(1 / 3, reads * (reads < 2)),
+    counts * stats::runif(200, 0.7, 1.3), counts / 3
+  )
+  for (values in estimated) expect_warning(fit_of(values), class = "bnmf_warning_fractional")
+})
+
+test_that("rows that are only numbered draw a message, unless the orientation is given", {
+  sites <- data.frame(t(x), row.names = NULL)
+  for (table in list(sites, sites[-2, ], as.matrix(sites))) {
+    expect_message(fit_of(table), 'only numbered.*"f1".*samples_in = "rows"')
+  }
+  expect_message(write_shards(sites, withr::local_tempdir()), "only numbered")
+  for (side in c("rows", "columns")) expect_silent(fit_of(sites, samples_in = side))
+  for (table in list(x, unname(x), as.data.frame(unname(x)))) expect_silent(fit_of(table))
+})
+
 test_that("bad arguments are named", {
   for (rank in list(0, 1025, 1.5, NA, "2", 1:2, NULL)) {
     expect_refusal(bnmf(x, rank), "argument", "`rank` must be a whole number from 1 to 1,024")
