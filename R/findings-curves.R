@@ -1,9 +1,10 @@
-# The contrasts that trace the expected shares along each continuous variable of a design.
+# The expected shares along each continuous variable of a design.
 
 curve_points <- 50
 most_curve_groups <- 12
 
-# For each such variable, its `points` (a value and a group each) and their `contrasts`.
+# For each such variable, its curves. Each has a `group`, the `values` of the variable, and for each
+# of those the `rows` of the design that some `typical` samples would have.
 curve_grids <- function(design) {
   sources <- lapply(as.list(attr(attr(design$frame, "terms"), "variables"))[-1], all.vars)
   sources <- lapply(sources, intersect, names(design$data))
@@ -50,20 +51,97 @@ curve_grid <- function(design, columns, name, by) {
   spread <- if (ncol(others) > 0) order(combination_codes(others)) else 1
   count <- min(length(spread), 400)
   typical <- spread[ceiling((seq_len(count) - 0.5) * length(spread) / count)]
-  curves <- lapply(split(seq_along(group), group), function(members) {
+  lapply(split(seq_along(group), group), function(members) {
     ends <- range(columns[[name]][members])
     values <- ends[1] + (ends[2] - ends[1]) * seq(0, 1, length.out = curve_points)
     data <- columns[rep(typical, curve_points), , drop = FALSE]
     data[[name]] <- rep(values, each = count)
     for (variable in by) data[[variable]] <- columns[[variable]][members[1]]
     levels <- vapply(data[1, by, drop = FALSE], as.character, "")
-    label <- paste(by, levels, sep = ": ", collapse = ", ")
     list(
-      points = data.frame(value = values, group = factor(label)),
-      contrasts = rowsum(design_rows(design, data), by_column(seq_along(values), count)) / count
+      group = paste(by, levels, sep = ": ", collapse = ", "), values = values, typical = typical,
+      rows = design_rows(design, data)
     )
   })
-  lapply(c(points = "points", contrasts = "contrasts"), function(part) {
-    do.call(rbind, lapply(curves, `[[`, part))
+}
+
+# A straight line through shares leaves 0 to 1, so curves are made on this scale. The shares
+# themselves can lie outside, where a plain logistic would leave the equations without a root.
+link_slope <- 0.005
+share_at <- function(eta) stats::plogis(eta) + link_slope * eta
+share_slope <- function(eta) stats::dlogis(eta) + link_slope
+
+# Solves q'(y - share_at(q b)) = 0 by Newton's steps, which are halved until the convex function
+# that has this gradient falls.
+fit_link <- function(q, y) {
+  loss <- \(eta) sum(link_slope * eta^2 / 2 - stats::plogis(-eta, log.p = TRUE) - y * eta)
+  eta <- double(length(y))
+  for (steps in 1:100) {
+    pull <- crossprod(q, y - share_at(eta))
+    step <- drop(q %*% solve(crossprod(q * sqrt(share_slope(eta))), pull))
+    if (max(abs(step)) < 1e-6) break
+    while (loss(eta + step) > loss(eta) && max(abs(step)) > 1e-9) step <- step / 2
+    eta <- eta + step
+  }
+  eta
+}
+
+# The regression of the last of those steps, which has the errors of the solution.
+link_regression <- function(design, q, y) {
+  eta <- fit_link(q, y)
+  root <- sqrt(share_slope(eta))
+  basis <- orthonormal(q * root)
+  step <- regress(design, basis$q, cbind((y - share_at(eta)) / root))
+  list(coefficients = crossprod(q, eta), basis = basis, step = step)
+}
+
+# A data frame for each continuous variable. Points that the samples cannot place are left out.
+effect_curves <- function(design, basis, regression, y, components, level) {
+  grids <- curve_grids(design)
+  if (length(grids) == 0) return(grids)
+  fits <- lapply(seq_len(ncol(y)), \(k) link_regression(design, basis$q, y[, k]))
+  curves <- lapply(grids, function(grid) {
+    curves <- do.call(rbind, lapply(unname(grid), function(curve) {
+      point <- by_column(seq_along(curve$values), length(curve$typical))
+      means <- rowsum(curve$rows, point)
+      turned <- turn_contrasts(basis, means)
+      placed <- !is_aliased(basis, means) & colSums(turned^2) > 0 &
+        (design$has_replicates | !rests_on_one(regression$alone, turned))
+      if (!any(placed)) return(NULL)
+      rows <- t(turn_contrasts(basis, curve$rows[placed[point], , drop = FALSE]))
+      freedom <- matrix(contrast_freedom(regression, turned[, placed, drop = FALSE]), ncol(y))
+      replicate <- if (design$has_replicates) design$replicate[curve$typical]
+      bands <- lapply(seq_along(fits), function(k) {
+        reach <- stats::qt((1 + level) / 2, freedom[k, ])
+        data.frame(
+          component = components[k], value = curve$values[placed], group = curve$group,
+          curve_band(fits[[k]], rows, reach, replicate)
+        )
+      })
+      bands <- do.call(rbind, bands)
+      bands[order(bands$value), ]
+    }))
+    if (is.null(curves)) return(NULL)
+    curves$group <- factor(curves$group, unique(curves$group))
+    structure(curves, row.names = seq_len(nrow(curves)))
   })
+  Filter(Negate(is.null), curves)
+}
+
+# The mean share of the typical samples at each point, with a band that is even on the link's scale.
+curve_band <- function(fit, rows, reach, replicate) {
+  count <- nrow(rows) / length(reach)
+  eta <- drop(rows %*% fit$coefficients)
+  shares <- matrix(share_at(eta), count)
+  slopes <- rowsum(rows * share_slope(eta), by_column(seq_along(reach), count)) / count
+  se <- contrast_errors(fit$step, turn_contrasts(fit$basis, slopes))$se
+  # Replicates that are in the formula have no residual level, so their spread is added.
+  if (length(unique(replicate)) > 1) {
+    own <- rowsum(shares, replicate) / c(table(replicate))
+    se <- sqrt(se^2 + apply(own, 2, stats::var) / length(unique(replicate)))
+  }
+  scale <- c(-1e9, seq(-30, 30, 0.005), 1e9)
+  middle <- stats::approx(share_at(scale), scale, colMeans(shares))$y
+  share <- function(shift) pmin(pmax(share_at(middle + shift / share_slope(middle)), 0), 1)
+  data.frame(estimate = share(0), se = se, lower = share(-reach * se), upper = share(reach * se))
 }

@@ -24,44 +24,6 @@ with_formula <- function(code) {
   })
 }
 
-# `data` in the order of the samples, with those of the formula's variables that lie outside it.
-sample_variables <- function(fit, formula, data) {
-  count <- ncol(fit$h)
-  if (is.null(data)) data <- data.frame(row.names = seq_len(count))
-  if (!is.data.frame(data) && !is.matrix(data) && !inherits(data, "DataFrame")) {
-    abort("argument", "{.arg data} must be a data frame, not {describe(data)}.")
-  }
-  data <- per_sample(as.data.frame(data), colnames(fit$h), count, "data", spare = TRUE)
-  for (name in setdiff(all.vars(formula), names(data))) {
-    values <- get0(name, environment(formula) %||% baseenv())
-    if (is.atomic(values) && NROW(values) == count) {
-      data[[name]] <- per_sample(values, colnames(fit$h), count, name)
-    }
-  }
-  data
-}
-
-resolve_replicate <- function(replicate, fit, data) {
-  if (is.null(replicate)) return(NULL)
-  count <- ncol(fit$h)
-  if (is.character(replicate) && length(replicate) %in% seq_len(min(count - 1, 10))) {
-    unknown <- setdiff(replicate, names(data))
-    if (length(unknown) > 0) {
-      abort(
-        "argument", "{.arg replicate} names {describe(unknown[1])}, which is not in {.arg data}.",
-        if (ncol(data) > 0) "Its columns are {.val {names(data)}}."
-      )
-    }
-    labels <- data[replicate]
-  } else {
-    labels <- as.data.frame(per_sample(replicate, colnames(fit$h), count, "replicate", TRUE))
-  }
-  if (ncol(labels) == 0 || !all(vapply(labels, \(one) is.atomic(one) && is.null(dim(one)), NA))) {
-    abort("argument", "{.arg replicate} must have one label for each sample.")
-  }
-  replace(combination_codes(labels), !stats::complete.cases(labels), NA)
-}
-
 combination_codes <- function(columns) {
   data.table::frankv(as.list(as.data.frame(columns)), ties.method = "dense")
 }
@@ -73,15 +35,18 @@ is_constant_within <- function(values, groups) {
 
 is_discrete <- function(values) is.factor(values) || is.character(values) || is.logical(values)
 
-# The model frame of the `samples` that can be used, with the same rows of `data` and `replicate`.
-usable_samples <- function(fit, formula, data, replicate, occupied) {
-  data <- sample_variables(fit, formula, data)
-  replicate <- resolve_replicate(replicate, fit, data)
+# The model frame of the `samples` that can be used, with the same rows of `data`, `replicate` and
+# `time`.
+usable_samples <- function(samples, formula, data, replicate, time) {
+  variables <- sample_variables(samples, formula, data)
+  data <- variables$data
+  replicate <- resolve_replicate(replicate, variables)
+  if (!is.null(time)) time <- check_time(columns_or_values(time, variables, "time"))
   frame <- with_formula(stats::model.frame(formula, data, na.action = stats::na.pass))
   if (nrow(frame) != nrow(data)) {
     abort("argument", "The formula's variables have {nrow(frame)} values for {nrow(data)} samples.")
   }
-  usable <- occupied & !is.na(replicate %||% 1)
+  usable <- samples$occupied & !is.na(replicate %||% 1) & !is.na(time %||% 1)
   if (ncol(frame) > 0) usable <- usable & stats::complete.cases(frame)
   if (sum(usable) < 2) {
     abort("replicates", "Fewer than two samples have both counts and every variable.")
@@ -95,15 +60,15 @@ usable_samples <- function(fit, formula, data, replicate, occupied) {
   for (name in names(frame)[spare]) frame[[name]] <- droplevels(frame[[name]])
   list(
     samples = which(usable), frame = frame, data = data[usable, , drop = FALSE],
-    replicate = replicate[usable]
+    replicate = replicate[usable], time = time[usable]
   )
 }
 
 # Adds the model `matrix`, which of its columns are `reported`, the variables `compared` in those,
-# the coefficients that belong to a spline's `basis`, and the variables that are in the `first` term
-# or interact with it.
-effect_design <- function(fit, formula, data, replicate, occupied) {
-  design <- usable_samples(fit, formula, data, replicate, occupied)
+# the coefficients that belong to a spline's `basis`, and the names of all the `variables` and of
+# those that are in the `first` term or interact with it.
+effect_design <- function(samples, formula, data, replicate, time) {
+  design <- usable_samples(samples, formula, data, replicate, time)
   frame <- design$frame
   terms <- attr(frame, "terms")
   # Variables by terms, with the intercept as term zero.
@@ -124,7 +89,8 @@ effect_design <- function(fit, formula, data, replicate, occupied) {
   variables <- as.list(attr(terms, "variables"))[-1]
   leading <- colSums(involved[involved[, which(reported)[1]], , drop = FALSE]) > 0
   c(design, list(
-    matrix = matrix, reported = reported, involved = involved,
+    matrix = matrix, reported = reported, involved = involved, variables = all.vars(terms),
+    has_replicates = any(uses(is_replicate)),
     compared = frame[rowSums(involved[, reported, drop = FALSE]) > 0],
     basis = colnames(matrix)[uses(function(values) NCOL(values) > 1)],
     first = unlist(lapply(variables[rowSums(involved[, leading, drop = FALSE]) > 0], all.vars))

@@ -52,49 +52,75 @@
 #' component_effects(fit, austen$counts, ~ progress + novel, chapters, replicate = "novel")
 #' @export
 component_effects <- function(fit, x, formula, data = NULL, replicate = NULL, level = 0.9, ...,
-                              samples_in = c("columns", "rows"), threads = NULL) {
+                              time = NULL, samples_in = c("columns", "rows"), threads = NULL) {
   check_dots_empty(...)
   fit <- as_seen(check_fit(fit))
   check_formula(formula)
   level <- check_fraction(level)
   require_package("estimatr", "Estimating effects")
   if (ncol(fit$w) < 2) abort("fit", "At rank one every share is one. Fit a higher rank.")
-  counts <- fitted_counts(fit, x, samples_in, resolve_threads(threads))
-  design <- effect_design(fit, formula, data %||% sample_metadata(x), replicate, counts$sizes > 0)
-  regression <- robust_regression(design, unbiased_shares(fit, counts)[design$samples, ])
-
-  terms <- colnames(design$matrix)[design$reported]
-  contrasts <- diag(ncol(design$matrix))[design$reported, , drop = FALSE]
-  require_replicates(regression, contrasts, terms, !is.null(replicate))
-  report_batch_terms(fit, design)
-  regression$variances <- robust_variances(regression)
-  components <- component_labels(fit)
-  rows <- function(keys, contrasts) {
-    keys <- keys[rep(seq_len(nrow(keys)), each = length(components)), , drop = FALSE]
-    estimates <- test_contrasts(regression, contrasts, level)
-    data.frame(component = components, keys, estimates, row.names = NULL)
+  if (identical(replicate, NA) && !is.null(time)) {
+    abort("argument", "Samples in a series are not independent. Leave out {.code replicate = NA}.")
   }
-  effects <- rows(data.frame(term = terms), contrasts)
-  effects$q <- stats::ave(effects$p, effects$term, FUN = function(p) stats::p.adjust(p, "BH"))
-  curves <- lapply(curve_grids(design), function(grid) {
-    replace(rows(grid$points, grid$contrasts), "p", NULL)
-  })
+  counts <- fitted_counts(fit, x, samples_in, resolve_threads(threads))
+  samples <- list(
+    names = colnames(counts$x) %||% colnames(fit$h), count = ncol(counts$x),
+    occupied = counts$sizes > 0
+  )
+  design <- effect_design(samples, formula, data %||% sample_metadata(x), replicate, time)
+  shares <- unbiased_shares(fit, counts)[design$samples, , drop = FALSE]
+  basis <- orthonormal(design$matrix)
+  design <- with_dependence(design, basis$q, shares, search = is.null(replicate))
+  known <- estimable_terms(design, basis)
+  report_batch_terms(fit, design)
+
+  regression <- regress(design, basis$q, shares)
+  components <- component_labels(fit)
+  terms <- rep(colnames(design$matrix)[design$reported], each = length(components))
+  contrasts <- diag(ncol(design$matrix))[which(design$reported)[known], , drop = FALSE]
+  found <- test_contrasts(regression, turn_contrasts(basis, contrasts), level)
+  rows <- match(seq_along(terms), which(rep(known, each = length(components))))
   structure(
-    effects,
-    class = c("bnmf_effects", "data.frame"), level = level, curves = curves,
+    with_q(data.frame(component = components, term = terms, found[rows, ], row.names = NULL)),
+    class = c("bnmf_effects", "data.frame"), level = level,
+    curves = effect_curves(design, basis, regression, shares, components, level),
+    tests = joint_tests(design, basis, regression, components),
     first = design$first, basis = design$basis
   )
 }
 
-require_replicates <- function(regression, contrasts, terms, given) {
-  alone <- terms[rests_on_one(regression, contrasts)]
-  if (length(alone) == 0) return(invisible())
-  abort(
-    "replicates", "The term {.val {alone[1]}} has fewer than two",
-    if (given) "replicates" else "samples",
-    "on one side of its comparison, so its error cannot be estimated.",
-    "Merge rare levels, simplify the formula, or add replicates."
+# Which of the reported coefficients have an estimate and an error.
+estimable_terms <- function(design, basis) {
+  columns <- which(design$reported)
+  terms <- colnames(design$matrix)[columns]
+  contrasts <- diag(ncol(design$matrix))[columns, , drop = FALSE]
+  aliased <- is_aliased(basis, contrasts)
+  assign <- attr(design$matrix, "assign")[columns]
+  if (all(aliased[assign == assign[1]])) {
+    abort(
+      "argument", "The term {.val {terms[1]}} follows from the others, or has no samples. Simplify",
+      "{.arg formula}. A donor or site with one treatment only belongs in {.arg replicate}, and not",
+      "in the formula."
+    )
+  }
+  replicate <- if (is.null(design$time)) design$replicate
+  rows <- replicate_rows(basis$q, basis$q[, 0], replicate)
+  alone <- rests_on_one(rows_alone(rows), turn_contrasts(basis, contrasts)) & !aliased
+  lack <- c(
+    "fewer than two", if (is.null(replicate)) "samples" else "replicates",
+    "on one side of the comparison"
   )
+  if (all(alone | aliased)) {
+    abort(
+      "replicates", "The term {.val {terms[alone][1]}} has", lack, "so its error is unknown.",
+      "Merge rare levels, simplify the formula, or add replicates."
+    )
+  }
+  if (any(alone)) inform("{.val {terms[alone]}} {?is/are} NA, with", lack, "to give an error.")
+  if (any(aliased)) {
+    inform("{.val {terms[aliased]}} {?is/are} NA: the samples cannot tell {?it/them} from the rest.")
+  }
+  !alone & !aliased
 }
 
 report_batch_terms <- function(fit, design) {

@@ -3,7 +3,9 @@ trial <- with_treatment(spread = 0.05)
 x <- trial$x
 data <- trial$data
 fit <- bnmf(x, known = trial$w, seed = 1)
-effects <- function(formula, ...) component_effects(fit, x, formula, data, ...)
+effects <- function(formula, replicate = NA, ...) {
+  component_effects(fit, x, formula, data, replicate, ...)
+}
 
 # Weighted least squares of each sample's frequencies on w.
 shares <- stats::lm.wfit(fit$w, proportions(x, 2), 1 / rowMeans(fit$w))$coefficients
@@ -11,14 +13,14 @@ shares <- stats::lm.wfit(fit$w, proportions(x, 2), 1 / rowMeans(fit$w))$coeffici
 test_that("results are those of clubSandwich on all the samples", {
   skip_if_not_installed("clubSandwich")
   cases <- list(
-    list(~treated, NULL), list(~treated, "donor"), list(~ sex + donor, "donor"),
+    list(~treated, NA), list(~treated, "donor"), list(~ sex + donor, "donor"),
     list(~ treated * splines::ns(day, 2) + sex, "donor"), list(~ 0 + sex, c("donor", "sex"))
   )
   for (case in cases) {
     found <- effects(case[[1]], case[[2]], level = 0.8)
     found <- found[found$component == "down", ]
     model <- stats::lm(stats::update(case[[1]], share ~ .), cbind(data, share = shares["down", ]))
-    cluster <- if (is.null(case[[2]])) rownames(data) else do.call(paste, data[case[[2]]])
+    cluster <- if (anyNA(case[[2]])) rownames(data) else do.call(paste, data[case[[2]]])
     peer <- clubSandwich::conf_int(model, "CR2", 0.8, cluster = cluster, p_values = TRUE)
     peer <- as.data.frame(peer)[found$term, c("beta", "SE", "CI_L", "CI_U", "p_val")]
     expect_equal(as.matrix(found[3:7]), as.matrix(peer), tolerance = 1e-6, ignore_attr = TRUE)
@@ -52,24 +54,35 @@ test_that("few tokens do not shrink an effect, and donors that differ do not fak
       suppressMessages(component_effects(fit, trial$x, ~treated, trial$data, ...))[1, ]
     }
     null <- with_treatment(0, 0.12, seed = seed)
-    c(run(with_treatment(tokens = 6, seed = seed))$estimate, run(null, "donor")$p, run(null)$p)
+    c(run(with_treatment(tokens = 6, seed = seed))$estimate, run(null, "donor")$p, run(null, NA)$p)
   }, double(3))
   expect_close(mean(results[1, ]), 0.2, 0.02)
   expect_lte(sum(results[2, ] < 0.05), 4)
   expect_gte(sum(results[3, ] < 0.05), 10)
 })
 
-test_that("curves are the regression's predictions, averaged over the other variables", {
+test_that("curves solve their equations, and are averaged over the other variables", {
   formula <- ~ treated * splines::bs(day, 4) + sex
   curve <- attr(effects(formula), "curves")$day
   curve <- curve[curve$component == "up" & curve$group == "treated: TRUE", ]
   expect_equal(range(curve$value), range(data$day[data$treated]))
-  model <- estimatr::lm_robust(stats::update(formula, up ~ .), cbind(data, up = shares["up", ]))
+  frame <- stats::model.frame(formula, data)
+  z <- stats::model.matrix(formula, frame)
+  m <- function(eta) drop(stats::plogis(eta) + 0.005 * eta)
+  slope <- function(eta) drop(stats::dlogis(eta) + 0.005)
+  b <- double(ncol(z))
+  for (step in 1:20) {
+    bread <- solve(crossprod(z, z * slope(z %*% b)))
+    b <- b + bread %*% crossprod(z, shares["up", ] - m(z %*% b))
+  }
+  leverage <- rowSums(z %*% bread * z) * slope(z %*% b)
+  variance <- crossprod(z %*% bread * (shares["up", ] - m(z %*% b)) / sqrt(1 - leverage))
   new <- expand.grid(day = curve$value, sex = c("f", "m"), treated = c(TRUE, FALSE))
-  rows <- stats::model.matrix(stats::delete.response(stats::terms(model)), new)
-  rows <- mean(data$sex == "f") * rows[1:50, ] + mean(data$sex == "m") * rows[51:100, ]
-  expect_equal(curve$estimate, unname(drop(rows %*% stats::coef(model))))
-  expect_equal(curve$se, unname(sqrt(rowSums(rows %*% stats::vcov(model) * rows))))
+  rows <- stats::model.matrix(stats::terms(frame), new)[1:100, ]
+  average <- \(values) rowsum(values * rep(proportions(table(data$sex)), each = 50), c(1:50, 1:50))
+  expect_equal(curve$estimate, c(average(m(rows %*% b))), tolerance = 1e-5)
+  slopes <- average(rows * slope(rows %*% b))
+  expect_equal(curve$se, unname(sqrt(rowSums(slopes %*% variance * slopes))), tolerance = 1e-5)
 
   data$date <- as.Date("2020-01-01") + round(30 * data$day)
   dated <- attr(component_effects(fit, x, ~ poly(date, 2), data), "curves")$date
@@ -100,7 +113,8 @@ test_that("empty samples and NA are left out, and missing cells are not zeros", 
   expect_equal(found, component_effects(rest, x[, -(1:3)], ~treated, data, "donor"))
 
   x[order(-trial$w[, "up"])[1:3], trial$data$treated] <- NA
-  gapped <- component_effects(bnmf(x, known = trial$w, seed = 1), x, ~treated, trial$data)
+  holed_fit <- bnmf(x, known = trial$w, seed = 1)
+  gapped <- component_effects(holed_fit, x, ~treated, trial$data, NA)
   expect_close(gapped$estimate, effects(~treated)$estimate, 0.015)
 })
 
@@ -122,7 +136,7 @@ test_that("formulas that cannot be fitted are refused", {
   expect_refusal(effects(~ I(day / 0)), "argument", "finite")
   expect_refusal(effects(~treated, "mouse"), "argument", "not in `data`")
   twice <- bnmf(x, known = trial$w[, c(1, 1, 2)], seed = 1)
-  expect_refusal(component_effects(twice, x, ~treated, data), "fit", "told apart")
+  expect_refusal(component_effects(twice, x, ~treated, data, NA), "fit", "told apart")
 })
 
 test_that("shares are constrained least squares on the w of each batch, in either family", {
@@ -168,7 +182,7 @@ test_that("a term that is the fit's batch, or is made of its batches, gives a wa
   for (batch in data[c("treated", "donor")]) {
     fit <- bnmf(x, 3, batch = batch, seed = 1)
     expect_warning(
-      component_effects(fit, x, ~ treated + sex, data), "`treated` is constant",
+      component_effects(fit, x, ~ treated + sex, data, NA), "`treated` is constant",
       class = "bnmf_warning_batch"
     )
     expect_silent(component_effects(fit, x, ~sex, data))
@@ -184,9 +198,68 @@ test_that("an attribution has effects and markers, also of a part of its catalog
     some <- x[rows, ]
     attributed <- quietly(attribute_counts(some, profiles, seed = 1, control = brief))
     expect_identical(others_row %in% rownames(attributed$w), length(rows) < 60)
-    found <- component_effects(attributed, some, ~treated, data)
+    found <- component_effects(attributed, some, ~treated, data, NA)
     expect_close(found$estimate[order(as.character(found$component))], expected, 0.025)
     expect_setequal(component_markers(attributed, some)$feature, rownames(some))
     expect_true(all(is.finite(component_quality(attributed, some)$coherence)))
   }
+})
+
+test_that("curves and bands stay within 0 and 1 where a share falls to nothing", {
+  withr::local_seed(1)
+  share <- pmax(1 - data$day / 3, 0)
+  x[] <- stats::rpois(length(x), 30 * trial$w %*% rbind(share, 1 - share, 0))
+  found <- component_effects(bnmf(x, known = trial$w, seed = 1), x, ~ poly(day, 3), data, "donor")
+  curves <- attr(found, "curves")$day
+  expect_true(all(0 <= curves$lower & curves$lower <= curves$estimate))
+  expect_true(all(curves$estimate <= curves$upper & curves$upper <= 1))
+  up <- curves[curves$component == "up", ]
+  expect_close(up$estimate, pmax(1 - up$value / 3, 0), 0.1)
+})
+
+test_that("values from outside a shuffled sheet are matched, or refused", {
+  expected <- effects(~treated, "donor")
+  sheet <- data[withr::with_seed(1, sample(240)), ]
+  on_sheet <- function(...) component_effects(fit, x, ..., data = sheet)
+  expect_equal(on_sheet(~treated, replicate = sheet$donor), expected)
+  expect_equal(on_sheet(~treated, replicate = data$donor), expected)
+  expect_equal(on_sheet(~treated, replicate = sheet["donor"]), expected)
+  dosed <- sheet$treated
+  expect_equal(on_sheet(~dosed, replicate = "donor")$p, expected$p)
+  expect_refusal(on_sheet(~treated, replicate = paste(sheet$donor)), "argument", "which order")
+  expect_refusal(on_sheet(~ sheet$treated), "argument", "values from `sheet`")
+  expect_refusal(component_effects(fit, x, ~ sheet$treated), "argument", "values from `sheet`")
+  expect_equal(effects(~ data$treated, "donor")$p, expected$p)
+})
+
+test_that("a term that cannot be estimated is NA, and leaves the others as they are", {
+  data$party <- c("a", "a", "a", "b", "b", "b", "b", "c")[data$donor]
+  expect_message(found <- component_effects(fit, x, ~party, data, "donor"), '"partyc" is NA')
+  expect_identical(is.na(found$q), found$term == "partyc")
+  rest <- data$party != "c"
+  without <- bnmf(x[, rest], known = trial$w, seed = 1)
+  expected <- component_effects(without, x[, rest], ~party, data, "donor")
+  expect_equal(found[1:3, 3:8], expected[3:8], ignore_attr = TRUE)
+  expect_equal(anova(found)$p, expected$p)
+  data$sex[data$party == "c"] <- "f"
+  expect_message(crossed <- component_effects(fit, x, ~ party * sex, data, NA), "cannot tell it")
+  expect_identical(is.na(crossed$se), crossed$term == "partyc:sexm")
+  skip_if_not_installed("ggplot2")
+  expect_identical(nrow(drawn(plot(found), 3)), 3L)
+})
+
+test_that("joint tests are clubSandwich's, whatever the coding of the other terms", {
+  skip_if_not_installed("clubSandwich")
+  model <- stats::lm(share ~ poly(day, 3) + treated, cbind(data, share = shares["down", ]))
+  for (replicate in list(NA, "donor")) {
+    cluster <- if (is.na(replicate)) rownames(data) else data$donor
+    peer <- clubSandwich::Wald_test(model, clubSandwich::constrain_zero(2:4), "CR2", cluster = cluster)
+    found <- effects(~ poly(day, 3) + treated, replicate)
+    tests <- anova(found)
+    expect_equal(unlist(tests[2, 3:6]), unlist(peer[c(2, 4:6)]), ignore_attr = TRUE)
+    expect_equal(tests$p[4:6], found$p[10:12])
+  }
+  expect_equal(anova(effects(~ sex * day))$p, anova(effects(~ I(sex == "f") * I(day - 3)))$p)
+  expect_equal(anova(effects(~ 0 + sex))$p, effects(~sex)$p)
+  expect_identical(nrow(anova(found[found$component == "up", ])), 2L)
 })
