@@ -3,26 +3,40 @@ LIBRARY := $(CURDIR)/build/library
 RSCRIPT := R_LIBS="$(LIBRARY):$$R_LIBS" Rscript
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo test build lint format docs bench check portability nvcc12 asan fuzz tsan cuda-sanitize clean
+# CUDA takes minutes to compile. It is built for the GPUs that are present, and without any only if
+# BNMF_CUDA, BNMF_CUDA_ARCHS or BNMF_TEST_CUDA asks for it.
+GPUS := $(shell nvidia-smi -L 2>/dev/null | grep -c '^GPU')
+ifneq ($(GPUS),0)
+demo build: export BNMF_CUDA_ARCHS ?= native
+else ifeq ($(BNMF_CUDA_ARCHS)$(BNMF_TEST_CUDA),)
+demo build: export BNMF_CUDA ?= no
+endif
+
+.PHONY: demo test build lint lint-r lint-cpp format docs bench check portability nvcc12 asan fuzz tsan cuda-sanitize clean
 
 demo:
 	@tools/demo-install "$(LIBRARY)"
 	@$(RSCRIPT) -e 'library(bnmf); summary(bnmf(austen$$counts, rank = 6, restarts = 12, seed = 1))'
 
-# FILTER=twins runs the matching files only.
+# FILTER=twins runs the matching files only, and JOBS=1 one file at a time.
 test: build
 	tools/setup test
-	$(RSCRIPT) tools/test.R $(FILTER)
+	TESTTHAT_CPUS=$(JOBS) $(RSCRIPT) tools/test.R $(FILTER)
 
 build:
 	tools/setup run
 	mkdir -p "$(LIBRARY)"
 	MAKEFLAGS=-j$(JOBS) R CMD INSTALL --library="$(LIBRARY)" .
 
-lint: build
+lint: lint-r lint-cpp
+
+lint-r: build
+	tools/setup lint
+	MC_CORES=$(JOBS) $(RSCRIPT) tools/lint.R
+
+lint-cpp:
 	tools/setup lint
 	tools/lint-includes
-	$(RSCRIPT) tools/lint.R
 	tools/lint-cpp
 
 format:

@@ -18,7 +18,10 @@ for (file in c(Sys.glob("tests/testthat/helper-*.R"), shared)) {
 }
 library(testthat)
 library(bnmf)
-lints <- do.call(c, lapply(files, lintr::lint))
+cores <- as.integer(Sys.getenv("MC_CORES", "1"))
+invisible(loadNamespace("lintr"))
+# An error in a child comes back as a value, and so counts as a lint.
+lints <- do.call(c, parallel::mclapply(files, lintr::lint, mc.cores = cores))
 for (lint in lints) print(lint)
 
 # R lets a later file replace a function of an earlier one without a word.

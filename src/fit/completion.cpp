@@ -12,7 +12,7 @@
 namespace bnmf {
 namespace {
 
-constexpr int kPlacingSweeps = 200;
+constexpr int kMostPlacingSweeps = 200;
 constexpr double kPlacingTolerance = 5e-4;
 
 std::vector<int> once_for_each_part(const std::vector<int>& samples) {
@@ -102,7 +102,7 @@ std::vector<float> place_groups(const Problem& problem, const Components& compon
       factors.insert(factors.end(), kFeatureParts, static_cast<float>(components.factor(i, b)));
   }
   engine->copy(state.batches.factors, factors.data(), factors.size() * sizeof(float));
-  Phase phase{collapsed_rule(problem.model), kPlacingSweeps, kPlacingTolerance, true};
+  Phase phase{collapsed_rule(problem.model), kMostPlacingSweeps, kPlacingTolerance, true};
   phase.streak = 10;
   return place(*engine, phase, false).margins;
 }

@@ -28,7 +28,7 @@ std::vector<Range> as_classes(const List& arguments) {
   return classes;
 }
 
-List train(const List& arguments, Watch& watch) {
+List train_svm(const List& arguments, Watch& watch) {
   const SvmPlan plan{as_classes(arguments), field<std::vector<double>>(arguments, "costs"),
                      field<double>(arguments, "tol"),
                      static_cast<std::int64_t>(field<double>(arguments, "max_steps")),
@@ -56,7 +56,7 @@ List apply(const List& arguments, Watch& watch) {
   return List::create(Named("values") = values);
 }
 
-const Routines kRoutines{{"train_machines", train}, {"apply_kernel", apply}};
+const Routines kRoutines{{"train_machines", train_svm}, {"apply_kernel", apply}};
 
 }  // namespace
 }  // namespace bnmf::r
