@@ -14,7 +14,7 @@ reference:
   - title: Findings
     contents:
       [component_markers, plot.bnmf_markers, component_effects, plot.bnmf_effects,
-       component_quality, add_reduction]
+       anova.bnmf_effects, component_counts, merge_components, component_quality, add_reduction]
   - title: Catalogues
     contents: [attribute_counts, predict.bnmf_attribution, label_profiles, match_components]
   - title: Uncertainty

@@ -87,6 +87,7 @@ bnmf_consensus <- function(x, rank, ..., runs = 20, known = NULL, family = c("po
   fit$device <- made$device
   fit$consensus <- list(runs = runs, rank = settled$rank, cap = settled$cap)
   fit$selection <- settled$selection
+  fit$taxa <- feature_taxa(x)[rownames(fit$w)]
   fit
 }
 

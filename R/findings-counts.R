@@ -1,44 +1,115 @@
 # What the functions that read a fit beside its counts have in common.
 
-# The fit as a model of the counts: an attribution's factors go into its components.
-as_seen <- function(fit) {
-  if (is_attribution(fit)) fold_adjustment(check_attribution(fit, "fit")) else fit
+# Checked counts, which may have more features than the fit. They gain
+#   rows     each feature's row of `w`, or NA
+#   unseen   the rows of `w` that were not measured, as a catalogue can have
+#   totals   each sample's tokens in the fit's features
+#   sizes    the same, with those expected in what was not observed
+#   batches  NULL, or the `factors` of the rows of `w` in each batch, and which is `of_sample`
+fitted_counts <- function(fit, x, samples_in, threads, frame = parent.frame()) {
+  with_fitted_samples(fit, given_counts(x, samples_in, threads, frame))
 }
 
-# Checked counts of the fit's own samples and features. `rows` is the row of `w` for each feature,
-# and `sizes` has each sample's tokens, with those expected where it was not observed. `batch` is
-# each sample's column of `factors`, whose rows are those of `w`; without batches that is all ones.
-fitted_counts <- function(fit, x, samples_in, threads, frame = parent.frame()) {
+given_counts <- function(x, samples_in, threads, frame = parent.frame()) {
   data <- suppressWarnings(
     prepare_large(x, samples_in, threads, frame = frame),
     classes = "bnmf_warning_fractional"
   )
   require_tokens(data)
-  data$rows <- match_fitted(fit, data$x)
-  lacking <- setdiff(feature_labels(fit)[-data$rows], others_row)
+  data
+}
+
+with_fitted_samples <- function(fit, data) {
+  data$rows <- match_fitted(fit, data$x, more = TRUE)
+  data$unseen <- setdiff(seq_len(nrow(fit$w)), data$rows)
+  lacking <- setdiff(feature_labels(fit)[data$unseen], others_row)
   if (length(lacking) > 0) {
     abort(
       "counts", "{.arg x} lacks {length(lacking)} of the fit's features, such as",
       "{describe(lacking[1])}. Give the counts that were fitted."
     )
   }
-  data$batch <- as.integer(fit[["batch"]] %||% rep(1, ncol(fit$h)))
-  data$factors <- fit[["batch_effects"]] %||% matrix(1, nrow(fit$w))
-  data$norms <- pmax(crossprod(fit$w, data$factors), .Machine$double.xmin)
-  data$sizes <- data$sample_totals / pmax(1 - unobserved_share(fit, data), 1e-12)
+  if (!is.null(fit[["batch"]])) {
+    data$batches <- list(factors = fit$batch_effects, of_sample = as.integer(fit$batch))
+  }
+  data$totals <- known_totals(data$x, data$rows)
+  data$sizes <- data$totals / pmax(1 - unobserved_share(fit, data), 1e-12)
   data
 }
 
-# The share of each sample that is expected in its missing cells, and in features that a catalogue
-# has but the counts do not.
+# The fit's own samples in another order are not new: that is more likely a mistake.
+are_new_samples <- function(fit, x) {
+  if (is.null(colnames(x))) return(FALSE)
+  if (is.null(colnames(fit$h))) ncol(x) != ncol(fit$h) else !setequal(colnames(x), colnames(fit$h))
+}
+
+# As with_fitted_samples(), but with no `sizes`, since those need `h`. `x` is as the user gave it.
+with_new_samples <- function(fit, data, x, absent, batch, threads) {
+  data$rows <- match_features(fit, data$x, "x")
+  named <- feature_labels(fit) != others_row
+  measured <- if (all(named)) fit else list(w = fit$w[named, , drop = FALSE])
+  report_overlap(measured, data, data$rows, absent, "x")
+  data$unseen <- setdiff(which(!named | absent == "unobserved"), data$rows)
+  batch <- fitted_batch(fit, batch, x, data)
+  data$batches <- new_batches(fit, data, batch, absent, new_way("cpu", threads))
+  data$totals <- known_totals(data$x, data$rows)
+  require_raw(fit, data$x, data$totals)
+  data
+}
+
+# Each sample's counts in the features that have one of the `rows`.
+known_totals <- function(x, rows) {
+  if (!anyNA(rows)) return(unname(if (is_shards(x)) x$sample_totals else Matrix::colSums(x, TRUE)))
+  unlist(map_blocks(x, \(block, samples) as.vector(Matrix::crossprod(block, 1 * !is.na(rows)))))
+}
+
+# Values for the rows of `w`, for the features of the counts.
+for_features <- function(values, data, otherwise = 0) {
+  values <- values[data$rows, , drop = FALSE]
+  values[is.na(data$rows), ] <- otherwise
+  values
+}
+
+# The results of use(samples, w, sums) for the samples of each batch. `w` is as they see it: times
+# their factors, and over the `sums` that this gives.
+map_batches <- function(fit, data, use) {
+  samples <- seq_len(ncol(data$x))
+  batches <- data[["batches"]]
+  if (is.null(batches)) return(list(use(samples, fit$w, 1)))
+  lapply(split(samples, batches$of_sample), function(own) {
+    w <- fit$w * batches$factors[, batches$of_sample[own[1]]]
+    use(own, normalise_columns(w), colSums(w))
+  })
+}
+
+# The share of each sample that is expected in its missing cells, and in the unseen features.
 unobserved_share <- function(fit, data) {
-  unseen <- colSums(fit$w[-data$rows, , drop = FALSE])
-  gaps <- data$missing
-  if (!is.null(gaps)) {
-    gaps@x <- data$factors[cbind(data$rows[gaps@i + 1], rep(data$batch, diff(gaps@p)))]
-    unseen <- unseen + as.matrix(Matrix::crossprod(fit$w[data$rows, , drop = FALSE], gaps))
-  }
-  colSums(unseen * fit$h / data$norms[, data$batch, drop = FALSE])
+  shares <- map_batches(fit, data, function(samples, w, sums) {
+    unseen <- colSums(w[data$unseen, , drop = FALSE])
+    if (!is.null(data$missing)) {
+      gaps <- data$missing[, samples, drop = FALSE]
+      unseen <- unseen + as.matrix(Matrix::crossprod(for_features(w, data), gaps))
+    }
+    colSums(unseen * fit$h[, samples, drop = FALSE])
+  })
+  unsplit(shares, data$batches$of_sample %||% rep(1, ncol(fit$h)))
+}
+
+# Each sample's tokens of each component, over that component's sum in its batch. A count then has
+# the mean w[i, ] %*% theta[, j], times its feature's factor.
+component_tokens <- function(fit, data, h = fit$h) {
+  mean_terms(replace(fit, "h", list(h)), size = data$sizes)$tokens
+}
+
+# A feature needs all its non-zeros at once, so shards come into memory some features at a time.
+feature_groups <- function(data, rows, non_zeros = 5e7) {
+  if (!is_shards(data$x)) return(list(rows))
+  split(rows, cumsum(pmin(data$feature_totals[rows], ncol(data$x))) %/% non_zeros)
+}
+
+# Ascending `rows` of the counts, or of their missing cells, as the columns of a matrix.
+by_feature <- function(x, rows) {
+  if (!is.null(x)) Matrix::t(take_rows(x, replace(logical(nrow(x)), rows, TRUE)))
 }
 
 # The rows of the counts where `kept` is TRUE, in memory and without names.

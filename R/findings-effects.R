@@ -7,44 +7,64 @@
 #'
 #' @section Replicates:
 #' Cells of one donor, chapters of one novel and quadrats of one site are not independent evidence.
-#' Give the donor, novel or site as `replicate`, or p-values will be far too small. A comparison
-#' needs two replicates or more on each side. If each replicate has had both treatments, put it in
-#' the formula too, as in `~ treatment + donor`; its own coefficients are not reported.
+#' Give the donor, novel or site as `replicate`. If you do not, the columns of `data` are searched
+#' for one: a grouping that has one value of a variable of the formula in each group, and whose
+#' groups differ by more than chance. The coarsest is taken, with a message.
+#'
+#' A comparison needs two replicates or more on each side; a coefficient that has fewer is `NA`. If
+#' each replicate has had both treatments, put it in the formula too, as in `~ treatment + donor`,
+#' and name it as the `replicate`. Its own coefficients are not reported.
+#'
+#' @section Series:
+#' Samples that are close in time are alike, too. Give their `time`, and the errors allow for that,
+#' within each replicate; the estimates stay the same. Times may be uneven or tied. With neither
+#' `time` nor replicates, the samples are taken as a series if their residuals follow a number or a
+#' date in the formula, or a column of `data` that holds dates or is called `time`, `day`, `year` or
+#' the like. A message says so.
+#'
+#' With eight replicates or more, or a variable that is constant within them, the errors come from
+#' the differences between the replicates, which allow for any series. With fewer they come from the
+#' series themselves, so the result is about those replicates and not about others like them.
 #'
 #' @section Method:
 #' `h` is shrunk towards the prior, so a regression on it understates effects in samples with few
-#' tokens. The shares used here are a least-squares projection of each sample's counts on `w`. They
-#' are unbiased given `w`, but can lie outside 0 to 1. Every sample has the same weight, and those
-#' that are empty or have an `NA` in a variable are left out.
-#'
-#' With batches, `w` is that of each sample's batch. A variable that is constant within the batches
-#' gives a warning, since their factors may have absorbed its effect. Under `"negbin"`, features
-#' that vary more count for less.
+#' tokens. The shares used here come from least squares of each sample's counts on `w`, as its batch
+#' sees it. They are unbiased given `w`. Every sample has the same weight, and those that are empty
+#' or have an `NA` in a variable are left out. A variable that is constant within the batches gives a
+#' warning, since their factors may have absorbed its effect.
 #'
 #' Errors are robust (HC2), or clustered on the replicate (CR2), with Bell and McCaffrey's degrees
-#' of freedom. They leave out the error of `w`, so with about 20 tokens a sample, intervals are a
-#' little too narrow.
+#' of freedom. In a series they are those of noise plus a first-order autoregression, whose strength
+#' and reach are estimated. They leave out the error of `w`, so with about 20 tokens a sample,
+#' intervals are a little too narrow.
 #'
 #' @param fit A `bnmf_fit` of rank two or more.
+#' @param x The counts that were fitted, in any form that [bnmf()] takes; or those of other samples,
+#'   if they have other names. Features that the fit lacks play no part.
 #' @param formula A formula without a left side, as for [lm()], with up to 500 coefficients:
 #'   `~ treatment`, or `~ party * splines::ns(day, 4)`.
-#' @param data A data frame with a row for each sample. Row names, if it has them, are matched to
-#'   the samples' names. `NULL` takes the metadata of `x`. Variables that it lacks are looked up
-#'   where the formula was written.
+#' @param data A data frame with a row for each sample. If it has the samples' names, as row names or
+#'   in a column, they are matched. `NULL` takes the metadata of `x`. Variables that it lacks are
+#'   looked up where the formula was written.
 #' @param replicate The name of a column of `data`, several names for their combinations, or a label
-#'   for each sample. `NULL` means that the samples are independent.
+#'   for each sample. `NULL` looks for replicates, and `NA` says that the samples are independent.
 #' @param level The confidence of the intervals.
-#' @inheritParams component_markers
-#' @return A data frame with a [plot()][plot.bnmf_effects], and a row for each `component` and
-#'   `term`: the `estimate`, its `se`, the interval from `lower` to `upper`, a two-sided `p`, and
-#'   `q`, Benjamini and Hochberg's false discovery rate over that term's components. The intercept
-#'   is reported only for `~ 1`; `~ 0 + group` gives each group's mean.
+#' @param time The name of a column of `data`, or a number or a date for each sample.
+#' @param absent,batch For samples that were not fitted, as in [predict()][predict.bnmf_fit].
+#' @inheritParams common-arguments
+#' @return A data frame with a [plot()][plot.bnmf_effects] and an [anova()][anova.bnmf_effects], and a
+#'   row for each `component` and `term`: the `estimate`, its `se`, the interval from `lower` to
+#'   `upper`, a two-sided `p`, and `q`, Benjamini and Hochberg's false discovery rate over that
+#'   term's components. The intercept is reported only for `~ 1`; `~ 0 + group` gives each group's
+#'   mean.
 #'
 #'   Its attribute `curves` has a data frame for each continuous variable: the expected share along
 #'   it with pointwise intervals, for each `group` that it interacts with, and averaged over the
-#'   other variables.
+#'   other variables. Curves fit the same formula on a logistic scale, so that they and their bands
+#'   stay within 0 and 1.
 #' @references Bell and McCaffrey (2002). Bias reduction in standard errors for linear regression
 #'   with multi-stage samples. Survey Methodology 28, 169-181.
+#' @seealso [component_counts()], for what changes within a component.
 #' @examplesIf requireNamespace("estimatr", quietly = TRUE)
 #' fit <- bnmf(austen$counts, rank = 10, seed = 1)
 #' chapters <- data.frame(novel = austen$label)
@@ -52,9 +72,10 @@
 #' component_effects(fit, austen$counts, ~ progress + novel, chapters, replicate = "novel")
 #' @export
 component_effects <- function(fit, x, formula, data = NULL, replicate = NULL, level = 0.9, ...,
-                              time = NULL, samples_in = c("columns", "rows"), threads = NULL) {
+                              time = NULL, absent = c("zero", "unobserved"), batch = NULL,
+                              samples_in = c("columns", "rows"), threads = NULL) {
   check_dots_empty(...)
-  fit <- as_seen(check_fit(fit))
+  fit <- observation_model(fit)
   check_formula(formula)
   level <- check_fraction(level)
   require_package("estimatr", "Estimating effects")
@@ -62,17 +83,25 @@ component_effects <- function(fit, x, formula, data = NULL, replicate = NULL, le
   if (identical(replicate, NA) && !is.null(time)) {
     abort("argument", "Samples in a series are not independent. Leave out {.code replicate = NA}.")
   }
-  counts <- fitted_counts(fit, x, samples_in, resolve_threads(threads))
+  threads <- resolve_threads(threads)
+  counts <- given_counts(x, samples_in, threads)
+  if (are_new_samples(fit, counts$x)) {
+    counts <- with_new_samples(fit, counts, x, check_absent(absent), batch, threads)
+  } else if (is.null(batch) && missing(absent)) {
+    counts <- with_fitted_samples(fit, counts)
+  } else {
+    abort("argument", "{.arg batch} and {.arg absent} are for new samples, but these were fitted.")
+  }
   samples <- list(
     names = colnames(counts$x) %||% colnames(fit$h), count = ncol(counts$x),
-    occupied = counts$sizes > 0
+    occupied = counts$totals > 0
   )
   design <- effect_design(samples, formula, data %||% sample_metadata(x), replicate, time)
   shares <- unbiased_shares(fit, counts)[design$samples, , drop = FALSE]
   basis <- orthonormal(design$matrix)
   design <- with_dependence(design, basis$q, shares, search = is.null(replicate))
   known <- estimable_terms(design, basis)
-  report_batch_terms(fit, design)
+  report_batch_terms(counts$batches$of_sample[design$samples], design)
 
   regression <- regress(design, basis$q, shares)
   components <- component_labels(fit)
@@ -123,13 +152,12 @@ estimable_terms <- function(design, basis) {
   !alone & !aliased
 }
 
-report_batch_terms <- function(fit, design) {
-  batch <- fit[["batch"]][design$samples]
+report_batch_terms <- function(batch, design) {
   if (is.null(batch)) return(invisible())
   absorbed <- names(Filter(function(values) is_constant_within(values, batch), design$compared))
   if (length(absorbed) > 0) {
     warn(
-      "batch", "{.var {absorbed}} {?is/are} constant within each batch of the fit, so the batch",
+      "batch", "{.var {absorbed}} {?is/are} constant within each batch, so the batch",
       "factors have absorbed some or all of the effect. To estimate it, fit without that batch."
     )
   }

@@ -4,12 +4,15 @@
 #' UMAP and the usual plots. Distances between those roots are Hellinger distances between the
 #' cells' proportions. `w` is stored as the loadings.
 #'
-#' In Seurat, say `reduction = "bnmf"` and `dims = 1:rank`. The dimensions are named `bnmf_1`,
-#' `bnmf_2` and so on, in the order of the components, and belong to the default assay. In a
-#' `SingleCellExperiment` they keep their names, and `w` is the attribute `rotation`.
+#' In a `SingleCellExperiment` the dimensions keep the components' names, and `w` is the attribute
+#' `rotation`. Seurat numbers them, as `bnmf_1` and so on: say `reduction = "bnmf"` and
+#' `dims = 1:rank`. It also gets each component's share as a column of the metadata, under the
+#' component's name, so that `FeaturePlot(x, "T cells")` shows the share itself. If one of those
+#' names is taken, as `C3` is by a gene, they all begin with `name` and a dot.
 #'
-#' @param x A `Seurat` or `SingleCellExperiment` object. Its cells are matched to the fit's samples
-#'   by name, so it may have fewer of them, or another order.
+#' @param x A `Seurat` or `SingleCellExperiment` object. Its cells and genes are matched to the fit's
+#'   by name, so it may have fewer of them, or another order. Where only Seurat's default assay was
+#'   fitted, as after `SketchData()`, the reduction has that assay's cells.
 #' @param fit A `bnmf_fit`.
 #' @param name The reduction's name: a letter, and then letters, digits, dots or underscores. One of
 #'   that name is replaced.
@@ -17,14 +20,14 @@
 #' @examplesIf requireNamespace("SeuratObject", quietly = TRUE)
 #' cells <- SeuratObject::CreateSeuratObject(austen$counts)
 #' cells <- add_reduction(cells, bnmf(cells, rank = 6, seed = 1))
-#' head(SeuratObject::Embeddings(cells, "bnmf"), 3)
+#' head(SeuratObject::FetchData(cells, c("bnmf_1", "C1")), 3)
 #' @export
 add_reduction <- function(x, fit, name = "bnmf") {
   classes <- c("Seurat", "SingleCellExperiment")
   if (missing(x) || !isS4(x) || !any(vapply(classes, function(one) methods::is(x, one), NA))) {
     abort("argument", "{.arg x} must be a {.or {.cls {classes}}} object, and comes before the fit.")
   }
-  check_fit(fit)
+  fit <- check_fit(fit)
   if (!is_string(name) || !grepl("^[A-Za-z][A-Za-z0-9._]*$", name)) {
     abort(
       "argument", "{.arg name} must be a letter and then letters, digits, dots or underscores, not",
@@ -32,28 +35,68 @@ add_reduction <- function(x, fit, name = "bnmf") {
     )
   }
   name <- as.vector(name)
-  roots <- per_sample(t(sqrt(fit$h)), colnames(x), ncol(x), "fit", spare = TRUE)
-  rownames(roots) <- colnames(x)
-  if (methods::is(x, "Seurat")) return(add_seurat_reduction(x, roots, fit$w, name))
-  SingleCellExperiment::reducedDim(x, name) <- structure(roots, rotation = fit$w)
+  if (methods::is(x, "Seurat")) return(add_seurat_reduction(x, fit, name))
+  roots <- sqrt(shares_of_cells(fit, colnames(x), ncol(x)))
+  rotation <- loadings_of(fit$w, rownames(fit$w), rownames(x))
+  SingleCellExperiment::reducedDim(x, name) <- structure(roots, rotation = rotation)
   x
 }
 
-add_seurat_reduction <- function(x, roots, w, name) {
-  if (name %in% setdiff(c(names(x), names(x[[]])), SeuratObject::Reductions(x))) {
+shares_of_cells <- function(fit, cells, count = length(cells)) {
+  shares <- per_sample(t(fit$h), cells, count, "fit", spare = TRUE)
+  structure(shares, dimnames = list(cells, levels(component_labels(fit))))
+}
+
+# The rows of `w`, called `features`, for those of the `genes` that it has, in their order.
+loadings_of <- function(w, features, genes) {
+  if (is.null(features) && nrow(w) == length(genes)) features <- genes
+  if (is.null(features) || is.null(genes)) return(w)
+  rows <- stats::na.omit(match(make.unique(genes), features))
+  structure(w[rows, , drop = FALSE], dimnames = list(features[rows], colnames(w)))
+}
+
+add_seurat_reduction <- function(x, fit, name) {
+  reductions <- SeuratObject::Reductions(x)
+  if (name %in% setdiff(c(names(x), names(x[[]])), reductions)) {
     abort("argument", "{.arg x} already uses {describe(name)}. Choose another {.arg name}.")
   }
-  # Seurat turns underscores in the names of features into dashes.
-  features <- if (!is.null(rownames(w))) chartr("_|", "--", rownames(w))
-  if (is.null(features) && nrow(w) == nrow(x)) features <- rownames(x)
-  rows <- which(features %in% rownames(x) & !duplicated(features))
+  assay <- SeuratObject::DefaultAssay(x)
+  has_all <- if (is.null(colnames(fit$h))) ncol(x) == ncol(fit$h) else all(colnames(x) %in% colnames(fit$h))
+  cells <- if (has_all) colnames(x) else colnames(x[[assay]])
+  # A reduction may have no cells that its assay lacks.
+  whole <- Filter(\(one) all(cells %in% colnames(x[[one]])), c(assay, SeuratObject::Assays(x)))
+  assay <- c(whole, assay)[1]
+  shares <- shares_of_cells(fit, cells)
+  if (name %in% reductions) {
+    for (column in intersect(x[[name]]@misc[["columns"]], names(x[[]]))) x[[column]] <- NULL
+    x[[name]] <- NULL
+  }
+  columns <- share_columns(x, colnames(shares), name)
+  x@meta.data[columns] <- shares[match(rownames(x[[]]), cells), , drop = FALSE]
+
   key <- paste0(gsub("[._]", "", name), "_")
-  components <- colnames(w)
-  colnames(roots) <- paste0(key, seq_len(ncol(roots)))
+  roots <- structure(sqrt(shares), dimnames = list(cells, paste0(key, seq_len(ncol(shares)))))
+  # Seurat turns underscores in the names of features into dashes.
+  features <- if (!is.null(rownames(fit$w))) chartr("_|", "--", rownames(fit$w))
+  loadings <- loadings_of(fit$w, features, rownames(x[[assay]]))
+  if (is.null(rownames(loadings))) loadings <- loadings[0, , drop = FALSE]
+  colnames(loadings) <- colnames(roots)
   x[[name]] <- SeuratObject::CreateDimReducObject(
-    roots, structure(w[rows, , drop = FALSE], dimnames = list(features[rows], colnames(roots))),
-    assay = SeuratObject::DefaultAssay(x), stdev = unname(apply(roots, 2, stats::sd)), key = key,
-    misc = list(components = components)
+    roots, loadings,
+    assay = assay, stdev = unname(apply(roots, 2, stats::sd)), key = key,
+    misc = list(components = colnames(shares), columns = columns)
   )
   x
+}
+
+share_columns <- function(x, components, name) {
+  genes <- unlist(lapply(SeuratObject::Assays(x), \(assay) rownames(x[[assay]])))
+  taken <- c(name, names(x), names(x[[]]), genes)
+  if (!any(components %in% taken)) return(components)
+  columns <- utils::tail(make.unique(c(unique(taken), paste0(name, ".", components))), length(components))
+  inform(
+    "{.arg x} already uses the name {.val {intersect(components, taken)[1]}}, so the shares are in",
+    "{.val {columns[1]}} and so on."
+  )
+  columns
 }

@@ -3,7 +3,7 @@
 
 # `x` is a dgCMatrix or shards, whose features are the `rows` of `w`, or NA.
 require_same_samples <- function(fit, x, rows, arg = "x") {
-  totals <- unname(if (is_shards(x)) x$sample_totals else Matrix::colSums(x, na.rm = TRUE))
+  totals <- known_totals(x, rows)
   fitted <- unname(fit$totals)
   agree <- function(a, b) all(abs(a - b) <= 1e-5 * b)
   same <- agree(totals, fitted)
@@ -11,9 +11,7 @@ require_same_samples <- function(fit, x, rows, arg = "x") {
   # Rarefied samples have the same totals in any order.
   if (same && (named || mean(totals == stats::median(totals)) < 0.5)) return(invisible())
   probe <- probe_samples(x)
-  if (!same && looks_normalised(probe$x@x, totals, fitted)) {
-    abort("counts", "{.arg {arg}} has been normalised. Give raw counts of the fit's samples.")
-  }
+  if (!same) require_raw(fit, x, totals, arg, probe)
   if (named) return(invisible())
   if ((!same && agree(sort(totals), sort(fitted))) || contradicts_h(fit, probe, rows)) {
     abort(
@@ -39,11 +37,14 @@ probe_samples <- function(x) {
 
 # Fractions where whole counts were fitted, or totals that were made alike by other means than
 # rarefying, which only takes tokens away.
-looks_normalised <- function(values, totals, fitted) {
-  fractional <- any(values != round(values))
-  if (fractional && all(abs(fitted - round(fitted)) < 1e-3)) return(TRUE)
-  spread <- function(values) stats::sd(values[totals > 0]) / mean(values[totals > 0])
-  isTRUE(spread(totals) < spread(fitted) / 20) && (fractional || sum(totals) > sum(fitted))
+require_raw <- function(fit, x, totals, arg = "x", probe = probe_samples(x)) {
+  fractional <- any(probe$x@x != round(probe$x@x))
+  spread <- function(values) stats::sd(values[values > 0]) / mean(values[values > 0])
+  levelled <- isTRUE(spread(totals) < spread(fit$totals) / 20) && sum(totals > 0) >= 5
+  was_whole <- all(abs(fit$totals - round(fit$totals)) < 1e-3)
+  if (if (fractional) was_whole || levelled else levelled && mean(totals) > max(fit$totals)) {
+    abort("counts", "{.arg {arg}} has been normalised. Give raw counts, as the fit had.")
+  }
 }
 
 # Whether the samples clearly differ in their components, and yet not as `h` says. The first is seen

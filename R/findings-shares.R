@@ -4,33 +4,30 @@
 # its batch. A count's variance is taken as its factor, times its mean weight, times 1 + phi. The
 # factor then cancels from the sums, so one pass serves all batches.
 unbiased_shares <- function(fit, counts) {
-  reserve_memory(48 * length(fit$h))
-  w <- fit$w[counts$rows, , drop = FALSE]
-  variance <- rowMeans(w) * (1 + (fit[["phi"]][counts$rows] %||% 0))
-  weighted <- w / pmax(variance, .Machine$double.xmin)
-  sums <- do.call(cbind, map_blocks(counts$x, function(block, samples) {
-    as.matrix(Matrix::crossprod(weighted, block))
+  reserve_memory(48 * ncol(fit$w) * ncol(counts$x))
+  weighted <- fit$w / pmax(rowMeans(fit$w) * (1 + feature_phi(fit)), .Machine$double.xmin)
+  of_features <- for_features(weighted, counts)
+  tokens <- do.call(cbind, map_blocks(counts$x, function(block, samples) {
+    as.matrix(Matrix::crossprod(of_features, block))
   }))
-  tokens_of <- function(samples, seen, name = NULL) {
-    batch <- counts$batch[samples[1]]
-    own <- w[seen, , drop = FALSE] * counts$factors[counts$rows[seen], batch]
-    gram <- crossprod(weighted[seen, , drop = FALSE], own)
-    solved <- solve_shares(gram, cbind(colSums(own), sums[, samples, drop = FALSE]), name)
+  sums <- tokens
+  solve_for <- function(samples, w, norms, unseen, name = NULL) {
+    w[unseen, ] <- 0
+    solved <- solve_shares(crossprod(weighted, w), cbind(colSums(w) * norms, sums[, samples]), name)
     # The constraint that the fitted counts have the sample's total. Under Poisson they already do.
-    totals <- drop(colSums(own) %*% solved)
-    short <- (counts$sample_totals[samples] - totals[-1]) / totals[1]
-    (solved[, -1, drop = FALSE] + outer(solved[, 1], short)) * counts$norms[, batch]
-  }
-  tokens <- sums
-  for (samples in split(seq_len(ncol(sums)), counts$batch)) {
-    tokens[, samples] <- tokens_of(samples, seq_len(nrow(w)))
+    totals <- drop(colSums(w) %*% solved)
+    short <- (counts$totals[samples] - totals[-1]) / totals[1]
+    tokens[, samples] <<- solved[, -1, drop = FALSE] + outer(solved[, 1], short)
   }
   gaps <- counts$missing
-  for (j in if (!is.null(gaps)) which(diff(gaps@p) > 0 & counts$sizes > 0)) {
-    seen <- -(gaps@i[seq(gaps@p[j] + 1, gaps@p[j + 1])] + 1)
-    tokens[, j] <- tokens_of(j, seen, sample_labels(fit)[j])
-  }
-  t(tokens) / counts$sizes
+  map_batches(fit, counts, function(samples, w, norms) {
+    solve_for(samples, w, norms, counts$unseen)
+    for (j in if (!is.null(gaps)) samples[diff(gaps@p)[samples] > 0 & counts$totals[samples] > 0]) {
+      missing <- stats::na.omit(counts$rows[gaps@i[seq(gaps@p[j] + 1, gaps@p[j + 1])] + 1])
+      solve_for(j, w, norms, c(counts$unseen, missing), colnames(counts$x)[j] %||% j)
+    }
+  })
+  t(tokens) / (counts[["sizes"]] %||% pmax(colSums(tokens), counts$totals))
 }
 
 solve_shares <- function(gram, sums, sample = NULL) {

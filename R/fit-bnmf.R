@@ -166,6 +166,7 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   plan <- c(plan, plan_start(start, data, model, plan, way, staged))
   fit <- (if (method == "gibbs") fit_gibbs else fit_point)(data, model, plan, way, journal)
   fit$selection <- selection
+  fit$taxa <- feature_taxa(x)[rownames(fit$w)]
   fit$batch_source <- source
   fit
 }

@@ -5,6 +5,8 @@ check_keywords <- function(keywords) {
   is_words <- function(words) {
     (is.character(words) || is.factor(words)) && length(words) > 0 && !anyNA(words)
   }
+  # A dictionary of quanteda keeps each entry in a list, with any entries beneath it.
+  if (is.list(keywords)) keywords <- lapply(as.list(keywords), unlist, use.names = FALSE)
   if (!is.list(keywords) || !length(keywords) %in% 1:1024 || !all(vapply(keywords, is_words, NA))) {
     abort(
       "prior", "{.arg keywords} must be a list with the names of some features for each of up to",
@@ -26,10 +28,11 @@ with_keywords <- function(model, data) {
     abort("prior", "{.arg keywords} are matched by name, but the features of {.arg x} have none.")
   }
   words <- unlist(keywords, use.names = FALSE)
-  component <- rep(seq_along(keywords), lengths(keywords))
-  feature <- match(words, rownames(data$x))
-  found <- !is.na(feature) & data$feature_totals[feature] > 0
-  empty <- names(keywords)[tabulate(component[found], length(keywords)) == 0]
+  features <- lapply(words, match_keyword, rownames(data$x), data$feature_totals > 0)
+  found <- lengths(features) > 0
+  component <- rep(rep(seq_along(keywords), lengths(keywords)), lengths(features))
+  pairs <- unique(cbind(unlist(features), component, deparse.level = 0))
+  empty <- names(keywords)[tabulate(component, length(keywords)) == 0]
   if (length(empty) > 0) {
     abort(
       "prior", "{.arg x} has no counts of any keyword of {.val {empty}}.",
@@ -43,10 +46,22 @@ with_keywords <- function(model, data) {
     )
   }
   model$keywords <- list(
-    feature = feature[found] - 1L, component = count_known(model$known) + component[found] - 1L,
+    feature = pairs[, 1] - 1L, component = count_known(model$known) + pairs[, 2] - 1L,
     names = names(keywords)
   )
   model
+}
+
+# The features that a keyword stands for: the one of that name, or else those that fit it, where `*`
+# is any letters and `?` is one.
+match_keyword <- function(word, features, occurring) {
+  at <- match(word, features, 0)
+  if (at == 0 && grepl("[*?]", word, useBytes = TRUE)) {
+    escaped <- gsub("([][{}()+^$|.\\\\])", "\\\\\\1", drawable(word))
+    pattern <- paste0("^", gsub("*", ".*", chartr("?", ".", escaped), fixed = TRUE), "$")
+    at <- grep(pattern, drawable(features))
+  }
+  as.integer(at[at > 0][occurring[at]])
 }
 
 # The first components, which keep their places: the known ones, and those with keywords.

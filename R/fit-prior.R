@@ -17,10 +17,11 @@
 #'   `NULL` means `c(0, 2)`.
 #' @param keywords For [bnmf()] and [select_rank()]: a named list with the names of a few features,
 #'   such as words or marker genes, for each of some components. Those components come first, after
-#'   any known ones, and take those names. Each gets as many extra tokens of each of its keywords as
-#'   the counts have, so `w` overstates them; and the default start gives it the samples that use
-#'   them. Without a `rank`, a fifth as many components again are free, and at least two: something
-#'   must take the features that are common everywhere. `"collapsed"` and `"gibbs"` have keywords.
+#'   any known ones, and take those names. In a keyword, `*` stands for any letters and `?` for one,
+#'   and a dictionary of quanteda will do as the list. A keyword pulls its component towards it, as
+#'   strongly as if every use of the word were seen once more, in that component; so `w` overstates
+#'   it. Leave some components without keywords, to take the features that are common everywhere.
+#'   `"collapsed"` and `"gibbs"` have keywords.
 #' @inheritParams common-arguments
 #' @return A `bnmf_prior`.
 #' @references Cemgil, Kurutmaz, Yildirim, Barsbey and Simsekli (2019). Bayesian allocation model.

@@ -56,8 +56,8 @@ match_features <- function(fit, x, arg) {
   seq_len(nrow(x))
 }
 
-# The same, where `x` must have the fit's samples and no features but the fit's.
-match_fitted <- function(fit, x, arg = "x") {
+# The same, where `x` must have the fit's samples and, unless `more`, no other features.
+match_fitted <- function(fit, x, arg = "x", more = FALSE) {
   named <- !is.null(colnames(x)) && !is.null(colnames(fit$h))
   if (ncol(x) != ncol(fit$h) || (named && !identical(colnames(x), colnames(fit$h)))) {
     abort(
@@ -67,7 +67,7 @@ match_fitted <- function(fit, x, arg = "x") {
     )
   }
   rows <- match_features(fit, x, arg)
-  if (anyNA(rows)) {
+  if (anyNA(rows) && !more) {
     abort(
       "counts", "{.arg {arg}} has the feature {describe(rownames(x)[is.na(rows)][1])},",
       "which the fit lacks. Keep only the fit's features."

@@ -40,7 +40,7 @@ plot.bnmf_markers <- function(x, ..., n = NULL, components = NULL, q = 0.05) {
     ggplot2::scale_y_continuous(
       limits = c(0, NA), n.breaks = 3, expand = ggplot2::expansion(c(0.03, 0.15))
     ) +
-    ggplot2::labs(x = "Ratio to the highest other component (log2)", y = "z", colour = NULL) +
+    ggplot2::labs(x = "Ratio to the other components (log2)", y = "z", colour = NULL) +
     panel_theme(panels, legend.position = "bottom")
 }
 

@@ -22,9 +22,6 @@ plot_theme <- function(...) {
     ggplot2::theme(panel.grid.minor = ggplot2::element_blank(), ...)
 }
 
-# Bytes that are not text, as of a Latin-1 file read as UTF-8, have no width and stop a device.
-drawable <- function(text) if (!is.null(text)) iconv(enc2utf8(text), "UTF-8", "UTF-8", sub = "byte")
-
 percent <- function(share) sprintf("%g%%", round(100 * share, 8))
 
 # The `heights` of stacked bars and their `colours`, with a last row in grey for the components that

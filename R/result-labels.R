@@ -29,3 +29,6 @@ feature_taxa <- function(x) {
 with_taxa <- function(features, taxa) {
   if (is.null(taxa)) features else ifelse(is.na(taxa), features, sprintf("%s (%s)", taxa, features))
 }
+
+# Bytes that are not text, as of a Latin-1 file read as UTF-8, have no width and stop a device.
+drawable <- function(text) if (!is.null(text)) iconv(enc2utf8(text), "UTF-8", "UTF-8", sub = "byte")

@@ -7,23 +7,23 @@ check_absent <- function(absent) {
 }
 
 # `rows` has each feature of the new `data` among the fit's, or NA.
-report_overlap <- function(fit, data, rows, absent) {
+report_overlap <- function(fit, data, rows, absent, arg = "newdata") {
   shared <- !is.na(rows)
   if (!any(shared)) {
     abort(
-      "counts", "{.arg newdata} has none of the fit's features, such as",
+      "counts", "{.arg {arg}} has none of the fit's features, such as",
       "{describe(rownames(fit$w)[1])}. Check its names, and {.arg samples_in}."
     )
   }
   lacking <- nrow(fit$w) - sum(shared)
   if (lacking > 0 && (is.null(absent) || !is.null(names(absent)))) {
-    check_zeros(fit, data, rows, has_choice = !is.null(absent))
+    check_zeros(fit, data, rows, has_choice = !is.null(absent), arg)
   }
-  report_empty_samples(data, shared)
+  report_empty_samples(data, shared, arg)
   if (all(shared) && lacking == 0) return(invisible())
   used <- if (data$tokens > 0) sum(data$feature_totals[shared]) / data$tokens else 1
   inform(
-    sprintf("Using {sum(shared)} of the {length(shared)} features of {.arg newdata}, with %.1f%%",
+    sprintf("Using {sum(shared)} of the {length(shared)} features of {.arg {arg}}, with %.1f%%",
             floor(1000 * used) / 10),
     "of its counts.",
     if (lacking > 0) "The fit's other {lacking} {?is/are} taken as {unname(absent) %||% 'zero'}.",
@@ -36,7 +36,7 @@ report_overlap <- function(fit, data, rows, absent) {
 # A text lacks most words, and a new book lacks the names of the old ones. So zeros are incredible
 # only if they hold a quarter of what the samples' own mixture expects, or a fiftieth of what even
 # the least favourable component and batch would; and far more than chance explains.
-check_zeros <- function(fit, data, rows, has_choice) {
+check_zeros <- function(fit, data, rows, has_choice, arg) {
   totals <- data$feature_totals[!is.na(rows)]
   rows <- rows[!is.na(rows)]
   if (sum(totals) == 0 || ncol(fit$w) == 1) return(invisible())
@@ -55,7 +55,7 @@ check_zeros <- function(fit, data, rows, has_choice) {
   expected <- drop(fit$w %*% normalise_columns(cbind(h)))
   if (incredible(expected * factors, 0.25) || incredible(least(fit$w) * factors, 0.02)) {
     abort(
-      "counts", "{.arg newdata} lacks {nrow(fit$w) - length(rows)} of the fit's features, such as",
+      "counts", "{.arg {arg}} lacks {nrow(fit$w) - length(rows)} of the fit's features, such as",
       "{describe(feature_labels(fit)[-rows][which.max(expected[-rows])])}, and has too many counts",
       "to have missed them by chance. If they were not measured or were filtered out,",
       if (has_choice) 'say {.code absent = "unobserved"};' else "fit again without them;",
@@ -65,7 +65,7 @@ check_zeros <- function(fit, data, rows, has_choice) {
   }
 }
 
-report_empty_samples <- function(data, shared) {
+report_empty_samples <- function(data, shared, arg) {
   totals <- if (all(shared)) {
     data$sample_totals
   } else {
@@ -74,7 +74,7 @@ report_empty_samples <- function(data, shared) {
   empty <- which(totals == 0)
   if (length(empty) == 0) return(invisible())
   inform(
-    "{length(empty)} sample{?s} of {.arg newdata} ha{?s/ve} no counts in the fit's features, and",
+    "{length(empty)} sample{?s} of {.arg {arg}} ha{?s/ve} no counts in the fit's features, and",
     "get{?s/} the proportions of the prior. The first is",
     "{label_or_number(colnames(data$x), empty[1])}."
   )

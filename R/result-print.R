@@ -67,7 +67,7 @@ summary.bnmf_fit <- function(object, ...) {
   components$support <- unname(object[["support"]])
   components$rhat <- object$diagnostics$rhat
   components$ess <- object$diagnostics$ess
-  features <- vapply(split(top$feature, top$component), paste, "", collapse = ", ")
+  features <- vapply(split(with_taxa(top$feature, top[["taxon"]]), top$component), toString, "")
   components$features <- unname(features)
   result <- list(
     overview = fit_fields(object), log_lik = object$log_lik, components = components,

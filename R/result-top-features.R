@@ -15,7 +15,8 @@
 #'     without its optional shrinkage. It favours rarer features than the others do.
 #' @return A data frame with the `component` (a factor) and the `position` within it, and
 #'   * from `top_features()`: `feature` (the name, or the row number as text), `weight` (from `w`),
-#'     and the `score` that gave the order.
+#'     and the `score` that gave the order. A fit of a phyloseq object adds the `taxon`: the lowest
+#'     rank that is known of the feature.
 #'   * from `top_samples()`: `sample` (likewise), `proportion` (from `h`), and the sample's total of
 #'     `tokens`.
 #' @seealso [component_markers()] tests which features set a component apart.
@@ -29,10 +30,12 @@ top_features <- function(fit, n = 10, by = c("distinctive", "weight", "frex")) {
   n <- check_whole(n, 1, Inf)
   by <- check_choice(by)
   top <- top_cells(fit, n, by)
-  data.frame(
+  features <- data.frame(
     top$places,
     feature = feature_labels(fit)[top$at[, 1]], weight = fit$w[top$at], score = top$score
   )
+  features$taxon <- unname(fit[["taxa"]][top$at[, 1]])
+  features
 }
 
 #' @rdname top_features

@@ -1,24 +1,46 @@
 # component_markers(): false and true calls on planted markers, calls on noise, known markers of
-# blood cells, and its time against a fit's.
+# blood cells, and its time against a fit's. Parts: planted, deep, merged, noise, kang, time.
 source("bench/common.R")
 options(bnmf.threads = 1)
 
-for (size in c(Inf, 2)) {
-  family <- if (size < Inf) "negbin" else "poisson"
+# The true and false calls among the `judged` features, after a fit of the `fitted` ones.
+planted <- function(what, make, family, fitted = 1:500, judged = 1:500, most_false = 5) {
   calls <- vapply(1:10, function(seed) {
-    truth <- yardstick$planted_markers(size = size, seed = seed)
-    fit <- bnmf(truth$counts, 5, family = family, seed = 1)
-    markers <- subset(component_markers(fit, truth$counts), q < 0.05)
-    marked <- c(0, yardstick$partners(truth$w, fit$w))[truth$marker + 1]
+    truth <- make(seed = seed)
+    rownames(truth$counts) <- 1:500
+    fit <- suppressWarnings(bnmf(truth$counts[fitted, ], 5, family = family, seed = 1))
+    markers <- component_markers(fit, truth$counts)
+    markers <- markers[markers$q < 0.05 & markers$feature %in% judged, ]
+    marked <- c(0, yardstick$partners(truth$w[fitted, ], fit$w))[truth$marker + 1]
     true <- marked[as.integer(markers$feature)] == as.integer(markers$component)
-    c(sum(true) / sum(marked > 0), mean(!true))
+    c(sum(true) / sum(marked[judged] > 0), mean(!true))
   }, double(2))
-  what <- sprintf("planted_markers(size = %g), %s: ", size, family)
+  what <- sprintf("%s, %s: ", what, family)
   report(paste0(what, "found"), 100 * mean(calls[1, ]), "%", "95 or more")
-  report(paste0(what, "false"), 100 * mean(calls[2, ]), "%", "5 at most")
+  report(paste0(what, "false"), 100 * mean(calls[2, ]), "%", paste(most_false, "at most"))
 }
 
-for (size in c(Inf, 2)) {
+if (wanted("planted")) {
+  planted("planted_markers()", yardstick$planted_markers, "poisson")
+  planted("planted_markers(size = 2)", \(seed) yardstick$planted_markers(5, 2, seed = seed), "negbin")
+  planted("the half that was not fitted", yardstick$planted_markers, "poisson", 1:250, 251:500)
+}
+if (wanted("deep")) planted("planted_deep()", yardstick$planted_deep, "negbin", most_false = 3)
+
+for (seed in if (wanted("merged")) 1:3) {
+  blood <- dataset("pbmc3chem")
+  fit <- bnmf(blood$counts, 17, batch = blood$batch, seed = seed)
+  of_t <- grepl("^T|CD[48].*T|_T$", blood$label)
+  members <- which(rowSums(fit$h[, of_t]) > 0.7 * rowSums(fit$h))
+  merged <- merge_components(fit, list(`T cells` = members))
+  markers <- subset(component_markers(merged, blood$counts, against = "rest"), component == "T cells")
+  for (at in match(c("CD3D", "CD3E"), markers$feature)) {
+    what <- sprintf("pbmc3chem, %d components of T cells: %s", length(members), markers$feature[at])
+    report(what, at, sprintf("in the list (q = %.1g)", markers$q[at]), "a marker")
+  }
+}
+
+for (size in if (wanted("noise")) c(Inf, 2)) {
   family <- if (size < Inf) "negbin" else "poisson"
   calls <- vapply(1:20, function(seed) {
     x <- yardstick$planted_counts(1, size, seed = seed)$counts
@@ -29,22 +51,22 @@ for (size in c(Inf, 2)) {
   report(paste0(what, "most calls"), max(calls))
 }
 
-calls <- vapply(1:20, function(seed) {
+calls <- vapply(if (wanted("noise")) 1:20, function(seed) {
   set.seed(seed)
   batch <- rep(1:4, 100)
   mean <- proportions(stats::rlnorm(500) * matrix(stats::rlnorm(2000, 0, 0.5), 500), 2)[, batch]
   x <- matrix(stats::rpois(length(mean), 2000 * mean), 500)
   sum(component_markers(suppressWarnings(bnmf(x, 3, batch = batch, seed = 1)), x)$q < 0.05)
 }, 0)
-report("the same in four batches, poisson: median calls", stats::median(calls))
-report("the same in four batches, poisson: most calls", max(calls))
+if (wanted("noise")) report("the same in four batches: median calls", stats::median(calls))
+if (wanted("noise")) report("the same in four batches: most calls", max(calls))
 
 kang <- readRDS(file.path(shared, "data", "kang.rds"))
 models <- list(
-  poisson = list(), negbin = list(family = "negbin"),
+  poisson = list(family = "poisson"), negbin = list(family = "negbin"),
   "negbin with batch" = list(family = "negbin", batch = kang$condition)
 )
-for (model in names(models)) {
+for (model in if (wanted("kang")) names(models)) {
   places <- vapply(1:5, function(seed) {
     fit <- do.call(bnmf, c(list(kang$counts, 8, seed = seed), models[[model]]))
     markers <- component_markers(fit, kang$counts)
@@ -59,7 +81,7 @@ for (model in names(models)) {
 
 # In processor time, which other work on the machine disturbs less.
 busy <- function(run) stats::median(replicate(3, sum(system.time(run())[1:2])))
-for (name in names(ranks)) {
+for (name in if (wanted("time")) names(ranks)) {
   x <- real_counts(name)
   fit <- bnmf(x, ranks[[name]], seed = 1, device = "cpu")
   testing <- busy(function() component_markers(fit, x))

@@ -43,6 +43,16 @@ double weakest_z(const Eigen::VectorXd& w, const Eigen::MatrixXd& variance, int 
   return weakest;
 }
 
+double pooled_z(const Eigen::VectorXd& w, const Eigen::MatrixXd& variance, int k,
+                const double* tokens) {
+  Eigen::VectorXd contrast = Eigen::Map<const Eigen::VectorXd>(tokens, w.size());
+  contrast[k] = 0;
+  contrast /= -contrast.sum();
+  contrast[k] = 1;
+  const double spread = contrast.dot(variance * contrast);
+  return spread > 0 ? contrast.dot(w) / std::sqrt(spread) : 0;
+}
+
 }  // namespace
 
 void test_markers(const MarkerProblem& problem, double* w, double* z, int threads, Watch& watch) {
@@ -65,7 +75,9 @@ void test_markers(const MarkerProblem& problem, double* w, double* z, int thread
     const Eigen::MatrixXd& variance = regression.variance(seen, missing);
     for (int k = 0; k < rank; ++k) {
       w[item * rank + k] = regression.w()[k];
-      z[item * rank + k] = weakest_z(regression.w(), variance, k);
+      z[item * rank + k] = problem.pooled != nullptr
+                               ? pooled_z(regression.w(), variance, k, problem.pooled)
+                               : weakest_z(regression.w(), variance, k);
     }
     watch.advance(1);
   });

@@ -17,10 +17,12 @@ struct MarkerProblem {
   int rank = 0;
   const double* theta = nullptr;  // rank by samples
   int batches = 1;
-  const int* batch = nullptr;  // of each sample, from 0
+  const int* batch = nullptr;      // of each sample, from 0
+  const double* pooled = nullptr;  // each component's tokens, to compare one with the rest pooled
 };
 
-// Writes two matrices of rank by features: w, and the weakest z of w[k] > w[l] over every other l.
+// Writes two matrices of rank by features: w, and the weakest z of w[k] > w[l] over every other l,
+// or else the z of w[k] > the others' pooled w.
 void test_markers(const MarkerProblem& problem, double* w, double* z, int threads, Watch& watch);
 
 }  // namespace bnmf

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "markers/rows.h"
+#include "markers/sharing.h"
 #include "r/bridge.h"
 
 namespace bnmf::r {
@@ -19,10 +20,28 @@ List markers(const List& arguments, Watch& watch) {
   problem.theta = doubles(arguments, "theta", 1.0 * problem.rank * problem.counts.features);
   problem.batches = field<int>(arguments, "batches");
   problem.batch = batch.data();
+  if (optional(arguments, "pooled") != R_NilValue)
+    problem.pooled = doubles(arguments, "pooled", problem.rank);
   Rcpp::NumericMatrix w(problem.rank, features);
   Rcpp::NumericMatrix z(problem.rank, features);
   test_markers(problem, w.begin(), z.begin(), field<int>(arguments, "threads"), watch);
   return List::create(Named("w") = w, Named("z") = z);
+}
+
+List share(const List& arguments, Watch& watch) {
+  SharingProblem problem;
+  problem.counts = as_counts(arguments["by_feature"]);
+  const auto group = field<std::vector<int>>(arguments, "group");
+  problem.rank = field<int>(arguments, "rank");
+  problem.groups = field<int>(arguments, "groups");
+  problem.group = group.data();
+  const R_xlen_t weights = R_xlen_t{problem.rank} * problem.counts.samples;
+  problem.theta = doubles(arguments, "theta", 1.0 * problem.rank * problem.counts.features);
+  problem.start = doubles(arguments, "start", 1.0 * weights);
+  problem.exposure = doubles(arguments, "exposure", 1.0 * weights * problem.groups);
+  Rcpp::NumericVector shared = Rcpp::no_init(weights * problem.groups);
+  share_by_group(problem, shared.begin(), field<int>(arguments, "threads"), watch);
+  return List::create(Named("shared") = shared);
 }
 
 List take_rows(const List& arguments, Watch& watch) {
@@ -36,7 +55,7 @@ List take_rows(const List& arguments, Watch& watch) {
   return List::create(Named("p") = start, Named("i") = feature, Named("x") = value);
 }
 
-const Routines kRoutines{{"markers", markers}, {"take_rows", take_rows}};
+const Routines kRoutines{{"markers", markers}, {"share_by_group", share}, {"take_rows", take_rows}};
 
 }  // namespace
 }  // namespace bnmf::r

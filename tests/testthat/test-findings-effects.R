@@ -263,3 +263,25 @@ test_that("joint tests are clubSandwich's, whatever the coding of the other term
   expect_equal(anova(effects(~ 0 + sex))$p, effects(~sex)$p)
   expect_identical(nrow(anova(found[found$component == "up", ])), 2L)
 })
+
+test_that("samples that were not fitted have the effects that they would have had", {
+  old <- seq(1, 240, 2)
+  first <- bnmf(x[, old], known = trial$w, family = "poisson", seed = 1)
+  second <- bnmf(x[, -old], known = trial$w, family = "poisson", seed = 1)
+  on <- function(fit, x, ...) component_effects(fit, x, ~treated, data, "donor", ...)
+  expected <- on(second, x[, -old])
+  expect_equal(on(first, x[, -old]), expected)
+  expect_message(expect_equal(on(first, rbind(more = 3, x[60:1, -old])), expected), "60 of the 61")
+  panel <- x[rank(-rowMeans(trial$w)) %% 2 == 0, -old]
+  expect_refusal(on(first, panel), "counts", "`x` lacks 30")
+  on_panel <- suppressMessages(on(first, panel, absent = "unobserved"))
+  expect_close(on_panel$estimate, expected$estimate, 0.04)
+  expect_refusal(on(first, x[, -old] * 0.37), "counts", "normalised")
+  expect_refusal(on(first, x[, old], batch = data$sex[old]), "argument", "for new samples")
+
+  batched <- bnmf(x, 3, batch = data$sex, seed = 1)
+  renamed <- `colnames<-`(x, paste0("new", 1:240))
+  sheet <- `rownames<-`(data, NULL)
+  found <- component_effects(batched, renamed, ~treated, sheet, NA, batch = data$sex)
+  expect_equal(found$estimate, on(batched, x)$estimate)
+})

@@ -112,7 +112,7 @@ test_that("neither the form of the counts nor the threads matter", {
   shards <- write_shards(truth$x, withr::local_tempdir(), block_size = 1e4)
   expect_gt(nrow(shards$blocks), 2)
   expect_equal(component_markers(fit, shards), markers)
-  groups <- marker_groups(fitted_counts(fit, shards, "columns", 1), 11:40, non_zeros = 2000)
+  groups <- feature_groups(fitted_counts(fit, shards, "columns", 1), 11:40, non_zeros = 2000)
   expect_identical(unlist(groups, use.names = FALSE), 11:40)
   expect_lte(max(lengths(groups)), 7)
 })
@@ -191,4 +191,39 @@ test_that("a few tokens make no marker, with batches or without", {
     markers <- component_markers(bnmf(truth$x, 3, batch = batch, seed = 1), truth$x)
     expect_lt(max(markers$z[markers$feature == "f150"]), sqrt(3) + 0.2)
   }
+})
+
+test_that("features that were not fitted are tested too", {
+  half <- seq(1, 150, 2)
+  fit <- bnmf(truth$x[half, ], 3, seed = 1)
+  found <- component_markers(fit, truth$x)
+  expect_setequal(found$feature, rownames(truth$x))
+  shards <- write_shards(truth$x[150:1, ], withr::local_tempdir(), block_size = 1e4)
+  expect_equal(component_markers(fit, shards)$z, found$z, tolerance = 0.01)
+  truth$w <- truth$w[half, ]
+  expect_markers(found[!found$feature %in% rownames(fit$w), ], truth, fit, 15)
+})
+
+test_that("against the rest, a feature can mark two components", {
+  x <- withr::with_seed(1, rbind(truth$x, both = stats::rpois(300, 10 - 9 * truth$h[3, ])))
+  marked <- function(against) {
+    found <- component_markers(fit, x, against = against)
+    found[found$feature == "both" & found$q < 0.05, ]
+  }
+  expect_identical(nrow(marked("each")), 0L)
+  expect_setequal(as.integer(marked("rest")$component), max.col(cor(truth$w, fit$w))[1:2])
+  expect_close(marked("rest")$log2_ratio, rep(log2(10 / 5.5), 2), 0.25)
+  two <- merge_components(fit, list(1:2))
+  expect_equal(component_markers(two, x, against = "rest"), component_markers(two, x))
+})
+
+test_that("samples weigh in the tests as they did in the fit", {
+  deep <- truth$x
+  deep[, 1] <- 100 * withr::with_seed(1, stats::rnbinom(150, 2, mu = deep[, 1]))
+  fit <- suppressWarnings(bnmf(deep, known = truth$w, family = "poisson", seed = 1))
+  fit$weights <- c(1e-6, rep(1, 299))
+  without <- bnmf(deep[, -1], known = truth$w, family = "poisson", seed = 1)
+  expected <- component_markers(without, deep[, -1])$z
+  expect_equal(component_markers(fit, deep)$z, expected, tolerance = 0.02)
+  expect_gt(mean(abs(component_markers(replace(fit, "weights", NULL), deep)$z - expected)), 1)
 })

@@ -15,7 +15,7 @@ test_that("shuffled, reversed and normalised counts are refused by whatever read
     }
     expect_refusal(use(parts$test[, shuffled]), "counts", "same order")
     for (scaled in list(proportions(x, 2), log1p(x), round(1e6 * proportions(x, 2)))) {
-      expect_refusal(suppressWarnings(use(scaled)), "counts", "normalised")
+      expect_refusal(suppressWarnings(use(scaled)), "counts", "raw counts")
     }
   }
   shards <- write_shards(parts$test[, 240:1], withr::local_tempdir(), block_size = 500)

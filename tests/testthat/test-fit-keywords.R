@@ -48,3 +48,17 @@ test_that("keywords that cannot be used are named", {
     expect_refusal(bnmf_prior(keywords = bad), "prior", "must be a list")
   }
 })
+
+test_that("a keyword with wildcards stands for the features that fit it", {
+  x <- planted(7, 20)$x + 1
+  rownames(x) <- c("tax", "taxes", "syntax", "c++", "ccc", "why?", "whys")
+  features <- function(keywords) {
+    model <- list(prior = bnmf_prior(keywords = keywords))
+    rownames(x)[with_keywords(model, prepare_counts(x, "columns", 1))$keywords$feature + 1]
+  }
+  expect_identical(features(list(c("tax*", "tax??"))), c("tax", "taxes"))
+  expect_identical(features(list(a = "*tax", b = list("c+*", "why?"))), rownames(x)[c(1, 3, 4, 6)])
+  expect_warning(features(list(c("tax", "duty*"))), "duty", class = "bnmf_warning_keywords")
+  skip_if_not_installed("quanteda")
+  expect_identical(features(quanteda::dictionary(list(money = "tax*"))), c("tax", "taxes"))
+})
