@@ -82,11 +82,16 @@ test_that("components that fit noise have few markers, also where they follow ba
     calls <- vapply(1:7, function(seed) {
       truth <- planted_real(200, 150, rank = 1, size = 1000, batches = batches, seed = seed)
       batch <- if (batches > 1) truth$batch
-      fit <- bnmf(truth$x, 3, batch = batch, seed = 1, control = exactly(100))
+      fit <- bnmf(
+        truth$x, 3,
+        family = "poisson", prior = bnmf_prior(w = 0.1, h = 0.25), batch = batch, seed = 1,
+        control = exactly(100)
+      )
       sum(component_markers(fit, truth$x)$q < 0.05)
     }, 0)
-    # These batches are strong enough to take the spare components, which costs a few more calls.
-    expect_lte(stats::median(calls), if (batches > 1) 5 else 2)
+    # With batches the median of 21 seeds is 1. From start = "random" it is 3, since each spare
+    # component then takes a batch to itself.
+    expect_lte(stats::median(calls), 2)
   }
 })
 
