@@ -110,6 +110,10 @@ merged_draws <- function(fit, into, known) {
 with_merged_activities <- function(merged, fit, into) {
   adding <- Matrix::kronecker(Matrix::Diagonal(ncol(fit$h)), Matrix::fac2sparse(into))
   merged$draws$h <- as_counts(adding %*% fit$draws$h)
+  merged$diagnostics <- data.frame(
+    rhat = unname(c(tapply(fit$diagnostics$rhat, into, max))),
+    ess = unname(c(tapply(fit$diagnostics$ess, into, min)))
+  )
   chance <- pmin(pmax(fit$prevalence, 1e-12), 1 - 1e-12)
   first <- chance * exp(fit$meanlog + fit$sdlog^2 / 2)
   second <- chance * exp(2 * (fit$meanlog + fit$sdlog^2))

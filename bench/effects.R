@@ -1,5 +1,5 @@
 # component_effects(): bias, coverage, size and power on planted trials and on real series.
-# Parts: planted, donors, anova, series, curves, new, kang.
+# Parts: planted, donors, series, curves, new, kang.
 source("bench/common.R")
 options(bnmf.threads = 1)
 effects <- function(...) suppressMessages(component_effects(...))
@@ -32,7 +32,7 @@ if (wanted("planted")) {
   rejected("effect of 0.15, donors found", trials(200, treatment(), 0.15, 0.05)$p, "80 or more")
 }
 
-if (wanted("donors") || wanted("anova")) {
+if (wanted("donors")) {
   p <- trials(400, effect = 0, spread = 0.05, function(fit, trial, k) {
     data <- cbind(trial$data, age = stats::runif(1600), arm = factor(1 + (0:1599 %/% 200) %% 3))
     joint <- function(...) stats::anova(effects(fit, trial$counts, ...))$p[k]
@@ -66,9 +66,11 @@ if (wanted("series")) {
     p <- replicate(400, {
       other <- replicate(3, stats::arima.sim(list(ar = 0.8), max(days$time)))
       data$other <- other[cbind(data$time, as.integer(factor(data$subject)))]
+      # A centred term has no curve, which would take most of the time.
+      term <- ~ I(other - mean(other))
       cbind(
-        "`time` given" = effects(fit, x, ~other, data, subject, time = "time")$p,
-        "series found" = if (case == "subject F") effects(fit, x, ~other, data)$p
+        "`time` given" = effects(fit, x, term, data, subject, time = "time")$p,
+        "series found" = if (case == "subject F") effects(fit, x, term, data)$p
       )
     })
     for (way in colnames(p)) {
