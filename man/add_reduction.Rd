@@ -7,8 +7,9 @@
 add_reduction(x, fit, name = "bnmf")
 }
 \arguments{
-\item{x}{A \code{Seurat} or \code{SingleCellExperiment} object. Its cells are matched to the fit's samples
-by name, so it may have fewer of them, or another order.}
+\item{x}{A \code{Seurat} or \code{SingleCellExperiment} object. Its cells and genes are matched to the fit's
+by name, so it may have fewer of them, or another order. Where only Seurat's default assay was
+fitted, as after \code{SketchData()}, the reduction has that assay's cells.}
 
 \item{fit}{A \code{bnmf_fit}.}
 
@@ -24,14 +25,16 @@ UMAP and the usual plots. Distances between those roots are Hellinger distances 
 cells' proportions. \code{w} is stored as the loadings.
 }
 \details{
-In Seurat, say \code{reduction = "bnmf"} and \code{dims = 1:rank}. The dimensions are named \code{bnmf_1},
-\code{bnmf_2} and so on, in the order of the components, and belong to the default assay. In a
-\code{SingleCellExperiment} they keep their names, and \code{w} is the attribute \code{rotation}.
+In a \code{SingleCellExperiment} the dimensions keep the components' names, and \code{w} is the attribute
+\code{rotation}. Seurat numbers them, as \code{bnmf_1} and so on: say \code{reduction = "bnmf"} and
+\code{dims = 1:rank}. It also gets each component's share as a column of the metadata, under the
+component's name, so that \code{FeaturePlot(x, "T cells")} shows the share itself. If one of those
+names is taken, as \code{C3} is by a gene, they all begin with \code{name} and a dot.
 }
 \examples{
 \dontshow{if (requireNamespace("SeuratObject", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 cells <- SeuratObject::CreateSeuratObject(austen$counts)
 cells <- add_reduction(cells, bnmf(cells, rank = 6, seed = 1))
-head(SeuratObject::Embeddings(cells, "bnmf"), 3)
+head(SeuratObject::FetchData(cells, c("bnmf_1", "C1")), 3)
 \dontshow{\}) # examplesIf}
 }

@@ -30,10 +30,11 @@ a normal prior on each feature's \code{log(log(1 + phi))}, which is cut off at a
 
 \item{keywords}{For \code{\link[=bnmf]{bnmf()}} and \code{\link[=select_rank]{select_rank()}}: a named list with the names of a few features,
 such as words or marker genes, for each of some components. Those components come first, after
-any known ones, and take those names. Each gets as many extra tokens of each of its keywords as
-the counts have, so \code{w} overstates them; and the default start gives it the samples that use
-them. Without a \code{rank}, a fifth as many components again are free, and at least two: something
-must take the features that are common everywhere. \code{"collapsed"} and \code{"gibbs"} have keywords.}
+any known ones, and take those names. In a keyword, \code{*} stands for any letters and \verb{?} for one,
+and a dictionary of quanteda will do as the list. A keyword pulls its component towards it, as
+strongly as if every use of the word were seen once more, in that component; so \code{w} overstates
+it. Leave some components without keywords, to take the features that are common everywhere.
+\code{"collapsed"} and \code{"gibbs"} have keywords.}
 }
 \value{
 A \code{bnmf_prior}.

@@ -12,6 +12,9 @@ component_effects(
   replicate = NULL,
   level = 0.9,
   ...,
+  time = NULL,
+  absent = c("zero", "unobserved"),
+  batch = NULL,
   samples_in = c("columns", "rows"),
   threads = NULL
 )
@@ -19,21 +22,26 @@ component_effects(
 \arguments{
 \item{fit}{A \code{bnmf_fit} of rank two or more.}
 
-\item{x}{The counts that were fitted, in any form that \code{\link[=bnmf]{bnmf()}} takes.}
+\item{x}{The counts that were fitted, in any form that \code{\link[=bnmf]{bnmf()}} takes; or those of other samples,
+if they have other names. Features that the fit lacks play no part.}
 
 \item{formula}{A formula without a left side, as for \code{\link[=lm]{lm()}}, with up to 500 coefficients:
 \code{~ treatment}, or \code{~ party * splines::ns(day, 4)}.}
 
-\item{data}{A data frame with a row for each sample. Row names, if it has them, are matched to
-the samples' names. \code{NULL} takes the metadata of \code{x}. Variables that it lacks are looked up
-where the formula was written.}
+\item{data}{A data frame with a row for each sample. If it has the samples' names, as row names or
+in a column, they are matched. \code{NULL} takes the metadata of \code{x}. Variables that it lacks are
+looked up where the formula was written.}
 
 \item{replicate}{The name of a column of \code{data}, several names for their combinations, or a label
-for each sample. \code{NULL} means that the samples are independent.}
+for each sample. \code{NULL} looks for replicates, and \code{NA} says that the samples are independent.}
 
 \item{level}{The confidence of the intervals.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
+
+\item{time}{The name of a column of \code{data}, or a number or a date for each sample.}
+
+\item{absent, batch}{For samples that were not fitted, as in \link[=predict.bnmf_fit]{predict()}.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}
@@ -42,14 +50,16 @@ orientation either way.}
 takes the cores that this process may use.}
 }
 \value{
-A data frame with a \link[=plot.bnmf_effects]{plot()}, and a row for each \code{component} and
-\code{term}: the \code{estimate}, its \code{se}, the interval from \code{lower} to \code{upper}, a two-sided \code{p}, and
-\code{q}, Benjamini and Hochberg's false discovery rate over that term's components. The intercept
-is reported only for \code{~ 1}; \code{~ 0 + group} gives each group's mean.
+A data frame with a \link[=plot.bnmf_effects]{plot()} and an \link[=anova.bnmf_effects]{anova()}, and a
+row for each \code{component} and \code{term}: the \code{estimate}, its \code{se}, the interval from \code{lower} to
+\code{upper}, a two-sided \code{p}, and \code{q}, Benjamini and Hochberg's false discovery rate over that
+term's components. The intercept is reported only for \code{~ 1}; \code{~ 0 + group} gives each group's
+mean.
 
 Its attribute \code{curves} has a data frame for each continuous variable: the expected share along
 it with pointwise intervals, for each \code{group} that it interacts with, and averaged over the
-other variables.
+other variables. Curves fit the same formula on a logistic scale, so that they and their bands
+stay within 0 and 1.
 }
 \description{
 Regresses each component's share of a sample on a treatment, a date, or whatever else is known
@@ -60,25 +70,40 @@ the package estimatr.
 \section{Replicates}{
 
 Cells of one donor, chapters of one novel and quadrats of one site are not independent evidence.
-Give the donor, novel or site as \code{replicate}, or p-values will be far too small. A comparison
-needs two replicates or more on each side. If each replicate has had both treatments, put it in
-the formula too, as in \code{~ treatment + donor}; its own coefficients are not reported.
+Give the donor, novel or site as \code{replicate}. If you do not, the columns of \code{data} are searched
+for one: a grouping that has one value of a variable of the formula in each group, and whose
+groups differ by more than chance. The coarsest is taken, with a message.
+
+A comparison needs two replicates or more on each side; a coefficient that has fewer is \code{NA}. If
+each replicate has had both treatments, put it in the formula too, as in \code{~ treatment + donor},
+and name it as the \code{replicate}. Its own coefficients are not reported.
+}
+
+\section{Series}{
+
+Samples that are close in time are alike, too. Give their \code{time}, and the errors allow for that,
+within each replicate; the estimates stay the same. Times may be uneven or tied. With neither
+\code{time} nor replicates, the samples are taken as a series if their residuals follow a number or a
+date in the formula, or a column of \code{data} that holds dates or is called \code{time}, \code{day}, \code{year} or
+the like. A message says so.
+
+With eight replicates or more, or a variable that is constant within them, the errors come from
+the differences between the replicates, which allow for any series. With fewer they come from the
+series themselves, so the result is about those replicates and not about others like them.
 }
 
 \section{Method}{
 
 \code{h} is shrunk towards the prior, so a regression on it understates effects in samples with few
-tokens. The shares used here are a least-squares projection of each sample's counts on \code{w}. They
-are unbiased given \code{w}, but can lie outside 0 to 1. Every sample has the same weight, and those
-that are empty or have an \code{NA} in a variable are left out.
-
-With batches, \code{w} is that of each sample's batch. A variable that is constant within the batches
-gives a warning, since their factors may have absorbed its effect. Under \code{"negbin"}, features
-that vary more count for less.
+tokens. The shares used here come from least squares of each sample's counts on \code{w}, as its batch
+sees it. They are unbiased given \code{w}. Every sample has the same weight, and those that are empty
+or have an \code{NA} in a variable are left out. A variable that is constant within the batches gives a
+warning, since their factors may have absorbed its effect.
 
 Errors are robust (HC2), or clustered on the replicate (CR2), with Bell and McCaffrey's degrees
-of freedom. They leave out the error of \code{w}, so with about 20 tokens a sample, intervals are a
-little too narrow.
+of freedom. In a series they are those of noise plus a first-order autoregression, whose strength
+and reach are estimated. They leave out the error of \code{w}, so with about 20 tokens a sample,
+intervals are a little too narrow.
 }
 
 \examples{
@@ -92,4 +117,7 @@ component_effects(fit, austen$counts, ~ progress + novel, chapters, replicate = 
 \references{
 Bell and McCaffrey (2002). Bias reduction in standard errors for linear regression
 with multi-stage samples. Survey Methodology 28, 169-181.
+}
+\seealso{
+\code{\link[=component_counts]{component_counts()}}, for what changes within a component.
 }

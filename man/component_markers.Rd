@@ -8,6 +8,7 @@ component_markers(
   fit,
   x,
   ...,
+  against = c("each", "rest"),
   samples_in = c("columns", "rows"),
   threads = NULL
 )
@@ -15,9 +16,13 @@ component_markers(
 \arguments{
 \item{fit}{A \code{bnmf_fit} of rank two or more.}
 
-\item{x}{The counts that were fitted, in any form that \code{\link[=bnmf]{bnmf()}} takes.}
+\item{x}{The counts that were fitted, in any form that \code{\link[=bnmf]{bnmf()}} takes. It may have more features,
+as when only the variable genes were fitted. All are tested.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
+
+\item{against}{\code{"each"} asks that a feature weigh more than in each other component. \code{"rest"} asks
+only that it weigh more than in the others together, so it can mark several.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}
@@ -29,33 +34,33 @@ takes the cores that this process may use.}
 A data frame with a \link[=plot.bnmf_markers]{plot()}. It has a row for each component and
 feature, by falling \code{z} within a component, and prints the first few of each.
 \itemize{
-\item \code{component} (a factor), \code{feature}, and its \code{weight} in \code{w}.
-\item \code{log2_ratio}: of its weight here to its highest weight elsewhere, both from the regression.
-\item \code{z}: the weakest of its comparisons with the other components, in standard errors.
+\item \code{component} (a factor), \code{feature}, and its \code{weight} in \code{w}. One that was not fitted has its
+weight from the regression. A phyloseq object's features also have their \code{taxon}.
+\item \code{log2_ratio}: of its weight here to its highest weight elsewhere, or to that in the rest.
+\item \code{z}: the weakest of its comparisons, in standard errors.
 \item \code{p}, one-sided, and \code{q}, Benjamini and Hochberg's false discovery rate over all the rows.
 }
 }
 \description{
 Tests, for every feature and component, whether the feature weighs more there than in each of the
 other components. A feature that is common everywhere, as a housekeeping gene or a function word
-is, marks none. Nor does one that two components share equally: if a cell type is split in two,
-as by a treatment, fit with that as the \code{batch}, or at a lower rank.
+is, marks none. Nor does one that two components share equally. If one cell type is spread over
+several, join them with \code{\link[=merge_components]{merge_components()}}, or say \code{against = "rest"}.
 }
 \section{Method}{
 
 A feature's counts are regressed on the samples' tokens of each component. The errors come from a
 sandwich variance, so they hold when counts vary more than Poisson. To test a feature on
-proportions that it helped to choose would find markers in noise. So the features are dealt into
+proportions that it helped to choose would find markers in noise. So the features are split into
 five parts, and each part is tested on proportions that the other four give.
 
 The components themselves were still fitted to these counts, and samples are taken as
 independent. So \code{q} assumes that the components are real, and describes these samples, not a
 population of donors. Components with less than one token are left out.
 
-Under \code{"negbin"} the proportions come from that family, which gives fewer false markers in counts
-that need it. With batches, each feature's factors are estimated again with its weights, so the
-evidence is what differs within batches. A component that has a batch to itself has few markers,
-since they cannot be told from that batch's factors.
+Samples count for as much as they did in the fit. With batches, the evidence is what differs
+within a batch. A component that has a batch to itself has few markers, since they cannot be told
+from that batch's factors.
 
 Time grows with the non-zeros times the square of the rank. Shards are read ten times or more.
 }

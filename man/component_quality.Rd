@@ -29,18 +29,23 @@ orientation either way.}
 takes the cores that this process may use.}
 }
 \value{
-A data frame: \code{component}, its \code{share} of all tokens, \code{coherence} and \code{exclusivity}.
+A data frame: \code{component}, its \code{share} of all tokens, \code{coherence}, \code{exclusivity} and
+\code{npmi}.
 }
 \description{
-Two measures from topic modelling, both of a component's \code{n} heaviest features. Higher is better
+Three measures from topic modelling, all of a component's \code{n} heaviest features. Higher is better
 in each. Common features are coherent without saying much, and rare ones are exclusive, so read
-the two together. They compare components, or fits of the same counts.
+them together. They compare components, or fits of the same counts.
 }
 \details{
 \itemize{
 \item \code{coherence} is the sum, over pairs of those features, of \code{log((both + 1) / heavier)}. \code{both} is
 the number of samples that have both features, and \code{heavier} the number that have the heavier
 one. Features that no sample has are left out.
+\item \code{npmi} is the mean over those pairs of their normalised pointwise mutual information,
+\code{log(p_both / (p_first * p_second)) / -log(p_both)}, where each \code{p} is a share of the samples. It
+runs from -1, for features that never meet, through 0, for chance, to 1. A pair that every
+sample has counts as 0.
 \item \code{exclusivity} is the sum of their FREX scores (see \code{\link[=top_features]{top_features()}}), with a weight of 0.7 on
 exclusivity, as in the package stm. It is at most \code{n}.
 }

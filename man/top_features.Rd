@@ -29,7 +29,8 @@ without its optional shrinkage. It favours rarer features than the others do.
 A data frame with the \code{component} (a factor) and the \code{position} within it, and
 \itemize{
 \item from \code{top_features()}: \code{feature} (the name, or the row number as text), \code{weight} (from \code{w}),
-and the \code{score} that gave the order.
+and the \code{score} that gave the order. A fit of a phyloseq object adds the \code{taxon}: the lowest
+rank that is known of the feature.
 \item from \code{top_samples()}: \code{sample} (likewise), \code{proportion} (from \code{h}), and the sample's total of
 \code{tokens}.
 }
