@@ -3,11 +3,12 @@ read_10x <- function(path, feature_type) {
   in_folder <- dir.exists(path)
   folder <- if (in_folder) path else dirname(path)
   if (in_folder) path <- unpack(only_file(folder, "matrix.mtx", "matrix[.]mtx"))
-  features <- beside_matrix(path, "features|genes")
+  features <- beside_matrix(path, "features|genes|peaks")
   barcodes <- beside_matrix(path, "barcodes")
   if (in_folder) {
-    features <- features %||%
-      only_file(folder, "features.tsv or genes.tsv", "(features|genes)[.]tsv")
+    features <- features %||% only_file(
+      folder, "features.tsv, genes.tsv or peaks.bed", "(features|genes)[.]tsv|peaks[.]bed"
+    )
     barcodes <- barcodes %||% only_file(folder, "barcodes.tsv", "barcodes[.]tsv")
   }
   size <- market_header(path)$size
@@ -22,7 +23,7 @@ read_10x <- function(path, feature_type) {
 
 # Of a file and its compressed copy, the file.
 list_files <- function(folder, pattern) {
-  found <- sort(list.files(folder, paste0(pattern, "([.](gz|bz2|xz))?$")), method = "radix")
+  found <- sort(list.files(folder, sprintf("(%s)([.](gz|bz2|xz))?$", pattern)), method = "radix")
   found[!duplicated(sub("[.](gz|bz2|xz)$", "", found))]
 }
 
@@ -39,10 +40,10 @@ only_file <- function(folder, name, pattern) {
 # The file whose name has `word` where that of the matrix has "matrix".
 beside_matrix <- function(path, word) {
   stem <- function(name, word) {
-    pattern <- sprintf("(.*)(?:%s)(.*)[.](mtx|tsv|txt)([.](gz|bz2|xz))?$", word)
+    pattern <- sprintf("(.*)(?:%s)(.*)[.](mtx|tsv|txt|bed)([.](gz|bz2|xz))?$", word)
     sub(pattern, "\\1/\\2", name, perl = TRUE)
   }
-  found <- list_files(dirname(path), sprintf("(%s).*[.](tsv|txt)", word))
+  found <- list_files(dirname(path), sprintf("(%s).*[.](tsv|txt|bed)", word))
   found <- found[stem(found, word) == stem(basename(path), "matrix")]
   if (length(found) > 0) file.path(dirname(path), found[1])
 }
@@ -53,6 +54,9 @@ read_10x_names <- function(path, count, side, needed) {
   path <- unpack(path)
   names <- read_fields(path, sep = "\t", colClasses = "character", na.strings = NULL, fill = TRUE)
   require_utf8(as.character(unlist(names, use.names = FALSE)), path)
+  if (grepl("[.]bed([.][a-z2]+)?$", path) && length(names) > 2) {
+    names <- data.frame(sprintf("%s:%s-%s", names[[1]], names[[2]], names[[3]]))
+  }
   if (nrow(names) == count) return(names)
   misfit <- "has {nrow(names)} line{?s}, but the matrix has {count} {side}."
   if (needed) abort_file(path, misfit, "It needs a line for each, and no header.")
@@ -69,16 +73,18 @@ symbols_or_ids <- function(symbols, ids) {
   symbols
 }
 
-# The rows of the kinds that are wanted, or NULL for all.
+# The rows of the kinds that are wanted, or NULL for all. Antibodies, guides and peaks are counted
+# on scales of their own, so by default the genes are taken alone.
 kept_features <- function(kinds, feature_type, path) {
   if (is.null(feature_type)) {
-    if (length(unique(kinds)) > 1) {
-      inform(
-        "The features are of several kinds: {name_runs(kinds)}.",
-        "Keep one kind for a fit, with {.code feature_type =}."
-      )
-    }
-    return(NULL)
+    if (length(unique(kinds)) < 2) return(NULL)
+    feature_type <- kinds[grepl("^gene", kinds, ignore.case = TRUE)][1]
+    inform(
+      "The features are of several kinds: {.val {unique(kinds)}}.",
+      if (!is.na(feature_type)) "Took only {describe(feature_type)}.",
+      "Choose with {.code feature_type =}."
+    )
+    if (is.na(feature_type)) return(NULL)
   }
   for (unknown in setdiff(feature_type, kinds)) {
     abort(
@@ -87,10 +93,4 @@ kept_features <- function(kinds, feature_type, path) {
     )
   }
   which(kinds %in% feature_type)
-}
-
-name_runs <- function(kinds) {
-  runs <- rle(kinds)
-  last <- cumsum(runs$lengths)
-  sprintf("%s in rows %d to %d", runs$values, last - runs$lengths + 1L, last)
 }

@@ -6,7 +6,7 @@ is_numeral <- function(text) {
 
 is_missing_cell <- function(text) text %in% c("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 
-table_counts <- function(cells, names, path, separator) {
+table_counts <- function(cells, names, path) {
   if (length(cells) == 0 || length(cells[[1]]) == 0) abort_file(path, "has names, but no counts.")
   for (side in 1:2) {
     unnamed <- which(names[[side]] == "")
@@ -21,12 +21,12 @@ table_counts <- function(cells, names, path, separator) {
   i <- unlist(stored)
   j <- rep(seq_along(stored), lengths(stored))
   place <- function(at) name_cell(c(i[at], j[at]), names)
-  values <- parse_counts(unlist(Map(`[`, cells, stored)), path, separator, place)
+  values <- parse_counts(unlist(Map(`[`, cells, stored)), path, place)
   from_triplets(i, j, values, c(length(cells[[1]]), length(cells)), names)
 }
 
 # `place` says where an element of `text` stood.
-parse_counts <- function(text, path, separator, place) {
+parse_counts <- function(text, path, place) {
   distinct <- unique(text)
   require_utf8(distinct, path)
   refuse <- function(bad, ...) {
@@ -35,9 +35,8 @@ parse_counts <- function(text, path, separator, place) {
   }
   plain <- trimws(distinct, whitespace = "[\\h]")
   numerals <- is_numeral(plain)
-  decimal_comma <- separator == ";" || any(grepl(",", plain[numerals], fixed = TRUE))
   refuse(
-    may_be_grouped(plain, ",") | (decimal_comma & may_be_grouped(plain, ".")),
+    may_be_grouped(plain, ",") | may_be_grouped(plain, "."),
     "Its mark could stand for thousands or for decimals: save the numbers without separators",
     "of thousands."
   )

@@ -1,14 +1,15 @@
 #' Read counts from files
 #'
-#' Reads tables, Matrix Market, the output of 10x Genomics, AnnData and BIOM. A message names
-#' whatever is left out. Text must be UTF-8, and names stay as they were typed. Any file may be
-#' compressed by gzip, bzip2 or xz; one that is cut short or corrupt is an error.
+#' Reads tables, Matrix Market, the output of 10x Genomics, AnnData, MuData and BIOM. A message
+#' names whatever is left out. Text must be UTF-8, and names stay as they were typed. Any file may
+#' be compressed by gzip, bzip2 or xz; one that is cut short or corrupt is an error.
 #'
 #' @section Tables:
 #' Cells are separated by commas, tabs, semicolons, bars or spaces. The first row names the columns,
 #' with or without a cell above the names of the rows. Cells that are empty or say `NA` are missing.
-#' A long table is recognised as in [as_counts()], and numbered samples are put in order. Reading a
-#' table takes up to 16 bytes a cell.
+#' A row with too few cells is an error, and so is a number such as `1.203` where nothing shows
+#' whether its mark stands for thousands. A long table is recognised as in [as_counts()], and
+#' numbered samples are put in order. Reading a table takes up to 16 bytes a cell.
 #'
 #' The first column names the rows. If its names repeat, the columns of text that follow are joined
 #' to it, as in `C>A_ACA`. These are left out:
@@ -17,18 +18,19 @@
 #' * The summary rows of HTSeq and STAR, and the lengths, coordinates and normalised values of
 #'   featureCounts, salmon, kallisto, RSEM, Bracken and GCT files.
 #'
-#' A column of numbers with a heading such as `length` or `entrez_id` is kept, with a warning: give
-#' `columns` to settle it. STAR counts one sample in three ways, which come as the columns
-#' `unstranded`, `forward` and `reverse`. A `.shared` file of mothur is turned, to have its samples
-#' in columns.
+#' A column of numbers with a heading such as `length` or `entrez_id` is an error if it dwarfs the
+#' others, and otherwise draws a warning: give `columns` to settle it. STAR counts one sample in
+#' three ways, which come as the columns `unstranded`, `forward` and `reverse`. A `.shared` file of
+#' mothur is turned, to have its samples in columns.
 #'
 #' @section Sparse formats:
 #' * **Matrix Market**, of any field and symmetry.
-#' * **10x Genomics**: a folder with `matrix.mtx`, `barcodes.tsv`, and `features.tsv` or
-#'   `genes.tsv`. Their names may have a prefix; in a folder with several, give the `matrix.mtx`
+#' * **Bags of words**, as in the UCI repository: three lines of sizes, and then triplets.
+#' * **10x Genomics**: a folder with `matrix.mtx`, `barcodes.tsv`, and `features.tsv`, `genes.tsv`
+#'   or `peaks.bed`. Their names may have a prefix; in a folder with several, give the `matrix.mtx`
 #'   that you want. Features are named by their symbols, or by their identifiers if they have none.
-#' * **HDF5**, with the package rhdf5: the `.h5` of 10x Genomics, `.h5ad`, and BIOM 2. For a file
-#'   that is too large for memory, use [count_shards()].
+#' * **HDF5**, with the package rhdf5: the `.h5` of 10x Genomics, `.h5ad`, `.h5mu` and BIOM 2. For a
+#'   file that is too large for memory, use [count_shards()].
 #'
 #' @section Several files:
 #' Their samples go side by side, and their features are matched by name. A feature that a file
@@ -40,11 +42,12 @@
 #'   `NULL` finds out, and is an error where they could be either names or counts.
 #' @param columns The columns of a table that hold counts, by heading or by position. The names of
 #'   the rows count as a column. Negative positions are those to leave out.
-#' @param layer For `.h5ad`: `"X"`, `"raw"` or the name of a layer. `NULL` takes the first that
-#'   holds whole numbers, of a layer named like `counts`, `X` and `raw`. For the `.h5` of Cell
-#'   Ranger 2 or earlier, the genome.
+#' @param layer For `.h5ad` and `.h5mu`: `"X"`, `"raw"` or the name of a layer. A layer that has one
+#'   of those two names is `"layers/X"` or `"layers/raw"`. `NULL` takes the first that holds whole
+#'   numbers, of a layer named like `counts`, `X` and `raw`. For 10x Genomics' `.h5`, a genome.
 #' @param feature_type The kinds of feature to keep from 10x Genomics or `.h5ad`, such as
-#'   `"Gene Expression"`. `NULL` keeps all.
+#'   `"Antibody Capture"`, or the modality of `.h5mu`. `NULL` takes the genes, or all if there are
+#'   none.
 #' @param ... Must be empty.
 #' @return A `dgCMatrix`. Tables and Matrix Market are oriented as in the file, and the other
 #'   formats have features in rows.

@@ -44,9 +44,13 @@ unpack <- function(path, frame = parent.frame()) {
   connection <- read_or_abort(path, file(path))
   packer <- summary(connection)$class
   close(connection)
-  if (packer == "file") return(structure(path, unpacked = path))
+  # A browser may unpack a file and leave its name, by which fread() would go.
+  misnamed <- grepl("[.](b?gz|bz2|zip|tar)$", path)
+  if (packer == "file" && !misnamed) return(structure(path, unpacked = path))
   unpacked <- scratch_path(frame)
-  whole <- first_problem(decompress(path, unpacked, match.fun(packer)))
+  whole <- first_problem(
+    if (packer == "file") file.copy(path, unpacked) else decompress(path, unpacked, get(packer))
+  )
   if (!is.null(whole$problem)) {
     abort_file(path, "is cut short or corrupt, or could not be unpacked: {whole$problem}.")
   }

@@ -87,13 +87,20 @@ market_entries <- function(path, header) {
   clean <- function(column) is.numeric(column) && !is.object(column) && !anyNA(column)
   if (length(entries) != header$width || !all(vapply(entries, clean, NA))) {
     entries <- read_or_abort(path, scan(
-      attr(path, "unpacked"), rep(list(0), header$width),
-      skip = header$lines, fill = TRUE, comment.char = "%", quiet = TRUE
+      attr(path, "unpacked"), rep(list(""), header$width),
+      skip = header$lines, fill = TRUE, quote = "", comment.char = "%", quiet = TRUE
     ))
+    # Fortran writes D for the exponent of a double.
+    number <- function(text) as.numeric(sub("[dD]", "e", iconv(text, "UTF-8", "ASCII")))
+    entries <- suppressWarnings(lapply(entries, number))
   }
-  if (length(entries[[1]]) != header$entries) {
+  complete_entries(entries, header$entries, path)
+}
+
+complete_entries <- function(entries, count, path) {
+  if (!isTRUE(length(entries[[1]]) == count)) {
     abort_file(
-      path, "should have {big_number(header$entries)} entries, but has",
+      path, "should have {big_number(count)} entries, but has",
       "{big_number(length(entries[[1]]))}. It may have been cut short."
     )
   }
@@ -114,4 +121,24 @@ market_index <- function(index, count, path) {
     }
   }
   as.integer(index)
+}
+
+# The format of the UCI repository: the numbers of documents, words and entries, each on a line, and
+# then a document, a word and a count on each. Gives its first row, below any title, or NULL.
+bag_of_words_row <- function(cells) {
+  if (length(cells) != 3) return(NULL)
+  shapes <- apply(array(is_numeral(first_rows(cells)), c(min(lengths(cells), 100), 3)), 1, sum)
+  at <- which(shapes > 0)[1]
+  if (identical(shapes[at + 0:3], c(1L, 1L, 1L, 3L)) && all(cells[[2]][at + 0:2] == "")) at
+}
+
+read_bag_of_words <- function(cells, top, path) {
+  numbers <- function(text) parse_counts(text, path, \(at) "its triplets")
+  size <- numbers(cells[[1]][top + c(1, 0, 2)])
+  entries <- lapply(cells, function(column) numbers(column[-seq_len(top + 2)]))
+  complete_entries(entries, size[3], path)
+  market_size(size, FALSE, 0, path)
+  inform("Read a bag of words: {size[2]} document{?s}, now in columns, and {size[1]} word{?s}.")
+  words <- market_index(entries[[2]], size[1], path)
+  from_triplets(words, market_index(entries[[1]], size[2], path), entries[[3]], size[1:2])
 }

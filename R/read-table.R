@@ -7,7 +7,7 @@ read_table <- function(path, how) {
   separator <- find_separator(lines)
   quick <- !isFALSE(how$row_names) && !isFALSE(how$col_names) && is.null(how$columns)
   plain <- if (quick) read_plain(path, lines[1], separator)
-  if (is.null(plain)) read_as_text(path, lines, separator, how) else drop_summaries(plain)
+  if (is.null(plain)) read_as_text(path, lines, separator, how) else drop_summaries(plain, path)
 }
 
 # Much faster, for a table of whole numbers and names that leaves no doubt. Otherwise NULL.
@@ -39,6 +39,8 @@ read_plain <- function(path, first_line, separator) {
 # As text, no name is taken for a number, a date or NA. `cells` is a list of the columns.
 read_as_text <- function(path, lines, separator, how) {
   cells <- trim_table(read_cells(path, lines, separator), path)
+  top <- bag_of_words_row(cells)
+  if (!is.null(top)) return(read_bag_of_words(cells, top, path))
   header <- align_header(cells)
   if (how$col_names %||% has_header(cells, header, path, how$joined)) {
     cells <- lapply(cells, `[`, -1)
@@ -52,21 +54,40 @@ read_as_text <- function(path, lines, separator, how) {
     abort_file(path, "has OTUs at several labels. Keep the rows of one.")
   }
   may_be_long <- is.null(c(tool, how$row_names, how$columns))
-  if (may_be_long && is_long_table(cells, header)) return(read_long(cells, header, path, separator))
+  long <- may_be_long && is_long_table(cells, header)
+  if (long) refuse_short_rows(cells, path, separator)
+  if (long) return(read_long(cells, header, path))
 
   roles <- column_roles(cells, header, tool, path, how)
   if (may_be_long) refuse_long(cells, roles, path)
-  wide_table(cells, header, roles, tool, path, separator, how$label)
+  if (length(cells) %in% roles$counts) refuse_short_rows(cells, path, separator)
+  wide_table(cells, header, roles, tool, path, how$label)
 }
 
-wide_table <- function(cells, header, roles, tool, path, separator, label) {
+wide_table <- function(cells, header, roles, tool, path, label) {
   report_roles(roles, header, tool)
   rows <- if (length(roles$names) > 0) as_names(joined_names(cells[roles$names]), path)
-  counts <- table_counts(cells[roles$counts], list(rows, header[roles$counts]), path, separator)
+  counts <- table_counts(cells[roles$counts], list(rows, header[roles$counts]), path)
   one_sample <- !is.null(tool$counts) || (is.null(header) && any(is_summary(rows)))
   if (one_sample && ncol(counts) == 1) colnames(counts) <- label
-  counts <- drop_summaries(counts, columns = !isTRUE(roles$settled))
+  counts <- drop_summaries(counts, path, columns = !isTRUE(roles$settled))
   if (isTRUE(tool$samples_in_rows)) Matrix::t(counts) else counts
+}
+
+# fread() pads a short row, whose counts may then stand under the wrong names. An empty last cell
+# leaves a separator at the end of its line.
+refuse_short_rows <- function(cells, path, separator) {
+  empty <- which(cells[[length(cells)]] == "")
+  if (length(empty) == 0) return(invisible())
+  lines <- read_or_abort(path, readLines(attr(path, "unpacked"), warn = FALSE))
+  closed <- lines[grepl(sprintf('[%s] *(" *")? *$', separator), lines, useBytes = TRUE)]
+  if (length(closed) >= length(empty) && separator != " ") return(invisible())
+  first <- cells[[1]][empty]
+  short <- Find(\(cell) !any(grepl(cell, closed, fixed = TRUE)), first, nomatch = first[1])
+  abort_file(
+    path, "has too few cells in the row that starts with {describe(short)}, or another row has",
+    "too many cells. Was it cut short? Write NA for a count that is missing."
+  )
 }
 
 unquoted <- function(separator) sprintf('"[^"]*"(*SKIP)(*FAIL)|[%s]', separator)
@@ -120,7 +141,7 @@ refuse_long <- function(cells, roles, path) {
   )
 }
 
-read_long <- function(cells, header, path, separator) {
+read_long <- function(cells, header, path) {
   x <- list2DF(stats::setNames(lapply(cells, as_names, path), header))
   columns <- tryCatch(long_columns(x, text = holds_text(cells)), bnmf_error_counts = function(e) {
     abort_file(
@@ -134,7 +155,7 @@ read_long <- function(cells, header, path, separator) {
     abort_file(path, "lacks a name in row {unnamed[1]} below its header. Name it, or delete it.")
   }
   for (count in columns$count) {
-    x[[count]] <- parse_counts(x[[count]], path, separator, function(at) {
+    x[[count]] <- parse_counts(x[[count]], path, function(at) {
       sprintf("row %d of the column %s", at, describe(count))
     })
   }

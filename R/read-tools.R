@@ -14,7 +14,10 @@ tool_headers <- list(
   ),
   mothur = list(run = "label,group,num(otu|asv)s", names = 2, samples_in_rows = TRUE),
   GCT = list(run = "^name,description", names = 1),
-  SigProfiler = list(run = "mutationtype,trinucleotide|^type,subtype", names = 1:2),
+  SigProfiler = list(
+    run = "mutationtype,trinucleotide|type,subtype,indelsize,repeatmhsize|^type,subtype",
+    names = TRUE
+  ),
   # featureCounts, HOMER, deepTools and BED
   coordinates = list(
     run = paste0(
@@ -69,7 +72,7 @@ is_summary <- function(names) {
 
 is_star <- function(cells) length(cells) == 4 && all(summary_rows$STAR %in% cells[[1]])
 
-drop_summaries <- function(counts, columns = TRUE) {
+drop_summaries <- function(counts, path, columns = TRUE) {
   counts <- drop_total(counts, 1)
   summaries <- is_summary(rownames(counts))
   if (any(summaries)) {
@@ -78,16 +81,27 @@ drop_summaries <- function(counts, columns = TRUE) {
   }
   if (!columns) return(counts)
   counts <- drop_total(counts, 2)
-  # Annotations stand at either end. In the midst of a vocabulary, "length" is a word.
-  ends <- unique(c(utils::head(colnames(counts), 20), utils::tail(colnames(counts), 20)))
-  doubtful <- ends[heads_annotation(ends)]
-  if (length(doubtful) > 0) {
-    warn(
-      "columns", "Read {.val {doubtful}} as counts, though such a heading often stands over",
-      "something else. Say which hold counts with {.code columns =}."
-    )
-  }
+  check_annotations(counts, path)
   counts
+}
+
+# Annotations stand at either end. In the midst of a vocabulary, "length" is a word.
+check_annotations <- function(counts, path) {
+  at <- seq_along(colnames(counts))
+  at <- at[at <= 20 | at > ncol(counts) - 20]
+  doubtful <- at[heads_annotation(colnames(counts)[at])]
+  if (length(doubtful) == 0) return(invisible())
+  remedy <- "Say which hold counts with {.code columns =}."
+  # Geometric means, which the few most common features do not set.
+  size <- expm1(Matrix::colMeans(log1p(abs(counts)), na.rm = TRUE))
+  large <- colnames(counts)[doubtful[which(size[doubtful] > 3 * max(size[-doubtful], 1, na.rm = TRUE))]]
+  if (length(large) > 0 && length(doubtful) < ncol(counts)) {
+    abort_file(path, "has numbers under {.val {large}} that dwarf those of the samples.", remedy)
+  }
+  warn(
+    "columns", "Read {.val {colnames(counts)[doubtful]}} as counts, though such a heading often",
+    "stands over something else.", remedy
+  )
 }
 
 says_total <- function(names) {

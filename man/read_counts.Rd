@@ -25,28 +25,30 @@ read_counts(
 \item{columns}{The columns of a table that hold counts, by heading or by position. The names of
 the rows count as a column. Negative positions are those to leave out.}
 
-\item{layer}{For \code{.h5ad}: \code{"X"}, \code{"raw"} or the name of a layer. \code{NULL} takes the first that
-holds whole numbers, of a layer named like \code{counts}, \code{X} and \code{raw}. For the \code{.h5} of Cell
-Ranger 2 or earlier, the genome.}
+\item{layer}{For \code{.h5ad} and \code{.h5mu}: \code{"X"}, \code{"raw"} or the name of a layer. A layer that has one
+of those two names is \code{"layers/X"} or \code{"layers/raw"}. \code{NULL} takes the first that holds whole
+numbers, of a layer named like \code{counts}, \code{X} and \code{raw}. For 10x Genomics' \code{.h5}, a genome.}
 
 \item{feature_type}{The kinds of feature to keep from 10x Genomics or \code{.h5ad}, such as
-\code{"Gene Expression"}. \code{NULL} keeps all.}
+\code{"Antibody Capture"}, or the modality of \code{.h5mu}. \code{NULL} takes the genes, or all if there are
+none.}
 }
 \value{
 A \code{dgCMatrix}. Tables and Matrix Market are oriented as in the file, and the other
 formats have features in rows.
 }
 \description{
-Reads tables, Matrix Market, the output of 10x Genomics, AnnData and BIOM. A message names
-whatever is left out. Text must be UTF-8, and names stay as they were typed. Any file may be
-compressed by gzip, bzip2 or xz; one that is cut short or corrupt is an error.
+Reads tables, Matrix Market, the output of 10x Genomics, AnnData, MuData and BIOM. A message
+names whatever is left out. Text must be UTF-8, and names stay as they were typed. Any file may
+be compressed by gzip, bzip2 or xz; one that is cut short or corrupt is an error.
 }
 \section{Tables}{
 
 Cells are separated by commas, tabs, semicolons, bars or spaces. The first row names the columns,
 with or without a cell above the names of the rows. Cells that are empty or say \code{NA} are missing.
-A long table is recognised as in \code{\link[=as_counts]{as_counts()}}, and numbered samples are put in order. Reading a
-table takes up to 16 bytes a cell.
+A row with too few cells is an error, and so is a number such as \code{1.203} where nothing shows
+whether its mark stands for thousands. A long table is recognised as in \code{\link[=as_counts]{as_counts()}}, and
+numbered samples are put in order. Reading a table takes up to 16 bytes a cell.
 
 The first column names the rows. If its names repeat, the columns of text that follow are joined
 to it, as in \code{C>A_ACA}. These are left out:
@@ -57,21 +59,22 @@ to it, as in \code{C>A_ACA}. These are left out:
 featureCounts, salmon, kallisto, RSEM, Bracken and GCT files.
 }
 
-A column of numbers with a heading such as \code{length} or \code{entrez_id} is kept, with a warning: give
-\code{columns} to settle it. STAR counts one sample in three ways, which come as the columns
-\code{unstranded}, \code{forward} and \code{reverse}. A \code{.shared} file of mothur is turned, to have its samples
-in columns.
+A column of numbers with a heading such as \code{length} or \code{entrez_id} is an error if it dwarfs the
+others, and otherwise draws a warning: give \code{columns} to settle it. STAR counts one sample in
+three ways, which come as the columns \code{unstranded}, \code{forward} and \code{reverse}. A \code{.shared} file of
+mothur is turned, to have its samples in columns.
 }
 
 \section{Sparse formats}{
 
 \itemize{
 \item \strong{Matrix Market}, of any field and symmetry.
-\item \strong{10x Genomics}: a folder with \code{matrix.mtx}, \code{barcodes.tsv}, and \code{features.tsv} or
-\code{genes.tsv}. Their names may have a prefix; in a folder with several, give the \code{matrix.mtx}
+\item \strong{Bags of words}, as in the UCI repository: three lines of sizes, and then triplets.
+\item \strong{10x Genomics}: a folder with \code{matrix.mtx}, \code{barcodes.tsv}, and \code{features.tsv}, \code{genes.tsv}
+or \code{peaks.bed}. Their names may have a prefix; in a folder with several, give the \code{matrix.mtx}
 that you want. Features are named by their symbols, or by their identifiers if they have none.
-\item \strong{HDF5}, with the package rhdf5: the \code{.h5} of 10x Genomics, \code{.h5ad}, and BIOM 2. For a file
-that is too large for memory, use \code{\link[=count_shards]{count_shards()}}.
+\item \strong{HDF5}, with the package rhdf5: the \code{.h5} of 10x Genomics, \code{.h5ad}, \code{.h5mu} and BIOM 2. For a
+file that is too large for memory, use \code{\link[=count_shards]{count_shards()}}.
 }
 }
 

@@ -12,6 +12,8 @@ test_that("what tools put beside their counts is left out, and named", {
   for (name in names(said)) expect_read(read_counts(input(name)), x, said[[name]])
   both <- named(x, c("C>A_ACA", "C>A_ACC", "C>G_ACA"))
   expect_read(read_counts(input("two-label-columns.csv")), both, "Trinucleotide")
+  indels <- named(x, c("DEL_C_1_0", "DEL_C_1_5+", "INS_repeats_5+_5+"))
+  expect_read(read_counts(input("indel-labels.csv")), indels, "Repeat_MH_size")
   expect_read(read_counts(input("quant.sf")), cbind(inputs = x[, 1]), "TPM")
   star <- input("star-ReadsPerGene.out.tab")
   strands <- named(matrix(c(5, 8, 3, 0, 1, 0, 5, 7, 3), 3), rownames(x), star_header[-1])
@@ -64,8 +66,7 @@ test_that("other tools and other spellings give their counts", {
 test_that("one suspicious heading settles nothing, and `columns` does", {
   for (name in c("length-column.tsv", "entrez-column.csv")) {
     path <- input(name)
-    expect_warning(all <- read_counts(path), "(Length|entrez_id).*columns =")
-    expect_identical(all[, -1], sparse(x))
+    expect_refusal(read_counts(path), "file", "(Length|entrez_id).*dwarf.*columns =")
     for (columns in list(colnames(x), 3:5, -2)) {
       expect_identical(expect_silent(read_counts(path, columns = columns)), sparse(x))
     }

@@ -66,7 +66,7 @@ test_that("the quick reader agrees with the careful one, or stands back", {
   }
   expect_null(quick(c("a,long,padded,title,", "gene,p,q,r,s", body)))
   expect_null(quick(c("gene,p,q,r,", body)))
-  expect_message(read(c("gene,p,q,r,s", body, "e,1")), "cut short")
+  expect_refusal(read(c("gene,p,q,r,s", body, "e,1")), "file", '"e".*cut short')
 })
 
 test_that("empty cells are missing, and text is refused by its place", {
@@ -81,11 +81,42 @@ test_that("empty cells are missing, and text is refused by its place", {
   expect_refusal(read(c(clean, "more,1,2,3,4")), "file", "too many cells")
 })
 
+test_that("a short row is refused, and an empty last cell is missing", {
+  for (mark in c(",", "\t", ";", " ")) {
+    expect_refusal(read(gsub(",", mark, replace(clean, 4, "007,3,7"))), "file", 'starts with "007"')
+  }
+  expect_refusal(read(c("document,word,n", "a,b,2", "a,c", "d,b,1")), "file", "too few")
+  for (row in c("007,3,7,", '007,3,7,""', "007,3,7, ,")) {
+    expect_read(read(replace(clean, 4, row)), replace(x, 13, NA), "became NA")
+  }
+})
+
+test_that("a bag of words is read by its sizes", {
+  lines <- readLines(input("bag-of-words.txt"))
+  saved <- c(paste0(lines[1:3], ",,"), gsub(" ", ",", lines[-(1:3)]))
+  for (spelling in list(lines, saved, gsub(" ", "\t", lines), c("Our words", "", lines))) {
+    expect_read(read(spelling), unname(usual_input()), "3 documents")
+  }
+  expect_identical(dim(suppressMessages(read(replace(lines, 1:2, 4:5)))), 5:4)
+  expect_refusal(read(lines[-10]), "file", "should have 7 entries")
+  expect_refusal(read(replace(lines, 10, "3 4 9")), "file", "index 4")
+})
+
+test_that("Fortran's exponents, peaks and a file that was unpacked under its name are read", {
+  expect_read(read_counts(input("fortran-d.mtx")), unname(usual_input()))
+  expect_refusal(read(market("array real general", "1 2", "5.0D+00", "five")), "file", "entry 2")
+  peaks <- `rownames<-`(usual_input(), c("chr1:10-20", "chr1:30-40", "chr2:10-20"))
+  for (path in c("mex-atac", "mex-atac/matrix.mtx")) expect_read(read_counts(input(path)), peaks)
+  expect_read(read_counts(input("plain-named.csv.gz")), usual_input())
+})
+
 test_that("what could be read in two ways is refused, or settled by an argument", {
   expect_refusal(read(sub("1200", '"1,200"', clean)), "file", "thousands")
   expect_refusal(read(sub("1200", "1.200", gsub(",", ";", clean))), "file", "thousands")
   expect_identical(c(as.matrix(read(c("gene;a", "x;1,200", "y;0,5")))), c(1.2, 0.5))
   expect_refusal(read(c("gene\ta", "x\t1.200", "y\t0,5")), "file", "thousands")
+  expect_refusal(read_counts(input("one-thousands-point.tsv")), "file", '"1.203" in row 1 .*"the"')
+  expect_identical(c(as.matrix(read(c("gene,a", "x,1.203", "y,0.5")))), c(1.203, 0.5))
   numbered <- c("a,b", "10,1", "20,2")
   expect_refusal(read(numbered), "file", "row_names")
   expect_identical(dimnames(read(numbered, row_names = TRUE)), list(c("10", "20"), "b"))
@@ -196,7 +227,8 @@ test_that("10x Genomics folders are read, plain or gzipped", {
     put("barcodes.tsv", colnames(x))
     expect_identical(read_counts(folder), sparse(x))
     put(features, paste(1:5, rownames(x), rep(c("Gene", "Antibody"), 3:2), sep = "\t"))
-    expect_message(read_counts(folder), "Antibody in rows 4 to 5")
+    expect_read(read_counts(folder), x[1:3, ], '"Antibody".*only "Gene".*feature_type')
+    expect_identical(read_counts(folder, feature_type = c("Gene", "Antibody")), sparse(x))
     expect_identical(read_counts(folder, feature_type = "Antibody"), sparse(x[4:5, ]))
     expect_refusal(read_counts(folder, feature_type = "Peaks"), "argument", "Gene.*Antibody")
     put("barcodes.tsv", c("barcode", colnames(x)))

@@ -5,7 +5,8 @@ write_hdf5 <- function(datasets, attributes = list(), path = tempfile()) {
   rhdf5::h5createFile(path)
   file <- rhdf5::H5Fopen(path)
   on.exit(rhdf5::H5Fclose(file))
-  for (group in setdiff(dirname(names(datasets)), ".")) rhdf5::h5createGroup(file, group)
+  above <- Reduce(\(names, level) dirname(names), 1:3, names(datasets), accumulate = TRUE)
+  for (group in setdiff(unlist(rev(above[-1])), ".")) rhdf5::h5createGroup(file, group)
   for (name in names(datasets)) suppressMessages(rhdf5::h5write(datasets[[name]], file, name))
   for (name in names(attributes)) {
     object <- rhdf5::H5Oopen(file, dirname(name))
@@ -41,12 +42,45 @@ test_that("the files of Cell Ranger, anndata and biom are read", {
   expect_refusal(read_counts(layered, layer = "raw"), "argument", '"X" and "counts"')
 
   path <- input("raw-by-feature.h5ad")
-  expect_read(read_counts(path), rbind(x, "caf\u00e9" = c(1, 0, 1)), "raw/X")
+  expect_read(read_counts(path), x, "raw/X")
+  both <- c("Gene Expression", "Antibody Capture")
+  expect_read(read_counts(path, feature_type = both), rbind(x, "caf\u00e9" = c(1, 0, 1)))
   expect_read(read_counts(path, feature_type = "Gene Expression"), x)
   expect_read(as_counts(count_shards(path, feature_type = "Gene Expression", block_size = 2)), x)
   expect_read(read_counts(path, layer = "spliced"), x[1:2, ] * 2^32)
   expect_read(read_counts(path, layer = "seen"), sign(x[1:2, ]))
   expect_warning(read_counts(write_h5ad(x / 2, "csr")), "not hold raw counts")
+})
+
+test_that("each genome, each matrix and each modality can be asked for", {
+  mixed <- input("barnyard.h5")
+  expect_read(read_counts(mixed), x, '"GRCh38" and "mm10".*layer =')
+  expect_read(read_counts(mixed, layer = "GRCh38"), x[1:2, ])
+  expect_read(as_counts(count_shards(mixed, layer = "mm10")), x[3, , drop = FALSE])
+
+  path <- input("layer-named-raw.h5ad")
+  expect_read(read_counts(path), 3 * x, '"layers/raw".*"X", "raw", or "layers/X"')
+  times <- c(X = 1, raw = 1, "layers/X" = 2, "layers/raw" = 3)
+  for (layer in names(times)) expect_read(read_counts(path, layer = layer), times[[layer]] * x)
+
+  expect_read(read_counts(input("mudata.h5mu")), x)
+  modality <- function(name, x) {
+    parts <- list(X = x, "obs/_index" = colnames(x), "var/_index" = rownames(x))
+    stats::setNames(parts, paste0("mod/", name, "/", names(parts)))
+  }
+  path <- write_hdf5(c(modality("prot", 2 * x[1:2, ]), modality("rna", x)))
+  expect_read(read_counts(path), x, 'Took "rna".*feature_type.*"prot"')
+  expect_read(read_counts(path, feature_type = "prot"), 2 * x[1:2, ])
+  expect_refusal(read_counts(path, feature_type = "atac"), "file", "modalities")
+})
+
+test_that("a compression that rhdf5 lacks is named", {
+  path <- input("zstd.h5ad")
+  if (rhdf5::H5Zfilter_avail(32015L)) {
+    expect_read(read_counts(path), x)
+  } else {
+    expect_refusal(read_counts(path), "file", "compression .*(zstd|Zstandard)")
+  }
 })
 
 test_that("the layouts of earlier versions are read", {
