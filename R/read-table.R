@@ -82,11 +82,11 @@ refuse_short_rows <- function(cells, path, separator) {
   lines <- read_or_abort(path, readLines(attr(path, "unpacked"), warn = FALSE))
   closed <- lines[grepl(sprintf('[%s] *(" *")? *$', separator), lines, useBytes = TRUE)]
   if (length(closed) >= length(empty) && separator != " ") return(invisible())
-  first <- cells[[1]][empty]
-  short <- Find(\(cell) !any(grepl(cell, closed, fixed = TRUE)), first, nomatch = first[1])
+  at <- Find(\(row) !any(grepl(cells[[1]][row], closed, fixed = TRUE)), empty) %||% empty[1]
+  at <- describe(cells[[1]][at])
   abort_file(
-    path, "has too few cells in the row that starts with {describe(short)}, or another row has",
-    "too many cells. Was it cut short? Write NA for a count that is missing."
+    path, "has too few cells in the row that starts with {at}, or another row has too many cells.",
+    "Was it cut short? Write NA for a count that is missing."
   )
 }
 

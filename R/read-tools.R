@@ -94,7 +94,7 @@ check_annotations <- function(counts, path) {
   remedy <- "Say which hold counts with {.code columns =}."
   # Geometric means, which the few most common features do not set.
   size <- expm1(Matrix::colMeans(log1p(abs(counts)), na.rm = TRUE))
-  large <- colnames(counts)[doubtful[which(size[doubtful] > 3 * max(size[-doubtful], 1, na.rm = TRUE))]]
+  large <- names(which(size[doubtful] > 3 * max(size[-doubtful], 1, na.rm = TRUE)))
   if (length(large) > 0 && length(doubtful) < ncol(counts)) {
     abort_file(path, "has numbers under {.val {large}} that dwarf those of the samples.", remedy)
   }
