@@ -23,7 +23,6 @@ new_way <- function(device, threads, cluster = NULL, control = NULL) {
 # CPU takes for all.
 with_workers <- function(data, way, runs, seconds, use) {
   workers <- connect_workers(way$cluster)
-  # A worker that has died has been reported already.
   on.exit(try(workers$call("worker_close"), silent = TRUE))
   whole <- runs > 1 && !is_shards(data$x) && is.null(way$checkpoint)
   workers$divide <- if (whole) "runs" else "samples"
@@ -56,7 +55,9 @@ connect_workers <- function(cluster) {
                            which = seq_along(arguments)) {
     if (is.null(cluster)) return(list(do.call(name, arguments[[1]], quote = TRUE)))
     # After a lost reply, what comes back would belong to an earlier call.
-    if (!is.null(workers$asked) && !discard_replies(cluster[workers$asked])) return(NULL)
+    if (!is.null(workers$asked) && !discard_replies(cluster[workers$asked])) {
+      return(inform("A worker no longer answers. Start a new cluster."))
+    }
     workers$asked <- which
     replies <- ask_workers(cluster[which], name, arguments)
     workers$asked <- NULL

@@ -21,11 +21,17 @@ has_sockets <- function(cluster) all(vapply(cluster, inherits, NA, c("SOCKnode",
 
 ask_workers <- function(cluster, name, arguments) {
   version <- getNamespaceVersion("bnmf")
+  exchange <- function(receive) {
+    Map(\(node, own) send_call(node, worker_entry, list(own, name, version)), cluster, arguments)
+    lapply(cluster, function(node) receive(node)$value)
+  }
   tryCatch(
     if (has_sockets(cluster)) {
-      ask_nodes(cluster, lapply(arguments, list, name, version), socket_wire)
+      # Unlike clusterApply(), this tells sending, which must end, from waiting, which may not.
+      exchange(\(node) unserialize(node$con))
     } else if (inherits(cluster, "MPIcluster")) {
-      suspendInterrupts(ask_nodes(cluster, lapply(arguments, list, name, version), mpi_wire))
+      # Under clusterApply(), Rmpi would collect all garbage after the message to each worker.
+      suspendInterrupts(exchange(\(node) Rmpi::mpi.recv.Robj(node$rank, node$RECVTAG, node$comm)))
     } else {
       suspendInterrupts(parallel::clusterApply(cluster, arguments, worker_entry, name, version))
     },
@@ -39,39 +45,26 @@ ask_workers <- function(cluster, name, arguments) {
   )
 }
 
-# The message that clusterApply() would send.
-call_bytes <- function(node, fun, arguments) {
-  call <- list(fun = fun, args = arguments, return = TRUE, tag = NULL)
-  serialize(list(type = "EXEC", data = call, tag = NULL), NULL, xdr = !inherits(node, "SOCK0node"))
+# The message that clusterApply() would send. Rmpi's type 4 is raw bytes.
+send_call <- function(node, fun, arguments) {
+  call <- list(type = "EXEC", data = list(fun = fun, args = arguments, return = TRUE))
+  if (!has_sockets(list(node))) {
+    return(Rmpi::mpi.send(serialize(call, NULL), 4, node$rank, node$SENDTAG, node$comm))
+  }
+  hold_interrupts(serialize(call, node$con, xdr = !inherits(node, "SOCK0node")))
 }
 
-# clusterApply() writes a message in many parts. R lets an interrupt in before each part, whatever
-# is suspended, and a worker then waits for the rest for ever. So each goes in one write.
-socket_wire <- list(
-  send = function(node, bytes) writeBin(bytes, node$con),
-  receive = function(node) unserialize(node$con)
-)
-
-# Under clusterApply(), Rmpi collects all garbage after the message to each worker, which can take
-# longer than the sweep. Its type 4 is raw bytes.
-mpi_wire <- list(
-  send = function(node, bytes) Rmpi::mpi.send(bytes, 4, node$rank, node$SENDTAG, node$comm),
-  receive = function(node) Rmpi::mpi.recv.Robj(node$rank, node$RECVTAG, node$comm)
-)
-
-send_call <- function(node, fun, arguments) socket_wire$send(node, call_bytes(node, fun, arguments))
-
-ask_nodes <- function(cluster, arguments, wire) {
-  last <- NULL
-  for (worker in seq_along(cluster)) {
-    node <- cluster[[worker]]
-    # The sums of a sweep are the same for all.
-    asked <- list(class(node), arguments[[worker]])
-    if (!identical(asked, last, num.eq = FALSE)) bytes <- call_bytes(node, worker_entry, asked[[2]])
-    last <- asked
-    wire$send(node, bytes)
-  }
-  lapply(cluster, function(node) wire$receive(node)$value)
+# R lets an interrupt into a socket's writes, whatever is suspended, and the worker would wait for
+# the rest for ever. So Ctrl-C takes effect after `code`, unless it is repeated ten seconds later.
+hold_interrupts <- function(code) {
+  held <- NULL
+  withCallingHandlers(code, interrupt = function(e) {
+    held <<- held %||% list(condition = e, until = Sys.time() + 10)
+    if (Sys.time() < held$until) tryInvokeRestart("resume")
+  })
+  if (is.null(held)) return(invisible())
+  signalCondition(held$condition)
+  invokeRestart("abort")
 }
 
 # The port on which the caller met each worker.

@@ -1,5 +1,5 @@
-// R opens a cluster's sockets so that the end of a long message can wait 40 ms for an
-// acknowledgement, and has no way to change that once they are open.
+// R opens a cluster's sockets so that the end of a message above 4 kB waits 40 ms for an
+// acknowledgement, in each direction. Its option "no-delay" cannot reach those that are open.
 #ifndef _WIN32
 #include <netinet/in.h>
 #include <netinet/tcp.h>

@@ -78,6 +78,25 @@ test_that("after Ctrl-C the workers stop, and the cluster is usable", {
   expect_same_fit(short_fit(x, "em", cluster = cluster), short_fit(x, "em"))
 })
 
+test_that("Ctrl-C during a long message leaves the cluster usable, or says that it is not", {
+  skip_on_os("windows")
+  # The worker signals in the midst of reading, when the message has it load a package.
+  interrupt_sending <- function(cluster, also_worker) {
+    parallel::clusterCall(cluster, eval, bquote({
+      targets <- c(.(Sys.getpid()), if (.(also_worker)) Sys.getpid())
+      setHook(packageEvent("splines", "onLoad"), \(...) tools::pskill(targets, tools::SIGINT))
+    }), globalenv())
+    data <- prepare_counts(x, "columns", 1L)
+    data$more <- list(loadNamespace("splines"), raw(5e7))
+    way <- new_way("cpu", 1, cluster)
+    tryCatch(with_workers(data, way, 1, 0, identity), interrupt = identity, error = identity)
+  }
+  spared <- cluster[1]
+  expect_s3_class(interrupt_sending(spared, FALSE), "interrupt")
+  expect_same_fit(short_fit(x, "em", cluster = cluster), short_fit(x, "em"))
+  expect_message(interrupt_sending(local_cluster(1), TRUE), "Start a new cluster")
+})
+
 test_that("a reply that is late, half read or never asked for does not reach the next call", {
   send_call(cluster[[1]], Sys.sleep, list(0.5))
   expect_true(discard_replies(cluster))
