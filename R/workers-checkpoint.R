@@ -29,7 +29,8 @@ fingerprint <- function(data, model, plan, start) {
 # Batches are numbered as their labels sort, which depends on the locale. The stored order holds.
 resumed_batches <- function(batch, resumed) {
   labels <- resumed$fingerprint[["batch_labels"]]
-  if (!is.null(batch) && setequal(levels(batch), labels)) factor(batch, labels) else batch
+  if (is.null(batch) || !setequal(levels(batch), labels)) return(batch)
+  stats::setNames(factor(unname(batch), labels), names(batch))
 }
 
 # The checkpoint at `path`, or NULL if there is none yet. It is this process's until `frame` ends.
