@@ -43,9 +43,11 @@ joint_tests <- function(design, basis, regression, components) {
     containing <- colSums(design$involved[variables, , drop = FALSE]) == sum(variables)
     others <- cbind(basis$r[, !containing, drop = FALSE], if (has_constant && term > 0) constant)
     turned <- added_directions(others, basis$r[, assign == term, drop = FALSE])
-    alone <- crossprod(turned, t(regression$alone))
-    alone <- alone[, colSums(alone^2) > 1e-10, drop = FALSE]
-    turned <- turned %*% added_directions(alone, diag(ncol(turned)))
+    # Directions that rest on one replicate, by a tenth or more, have no error to speak of.
+    if (ncol(turned) > 0) {
+      resting <- eigen(crossprod(regression$alone %*% turned), symmetric = TRUE)
+      turned <- turned %*% resting$vectors[, resting$values < 0.1, drop = FALSE]
+    }
     tests <- wald_tests(regression, turned, is.null(design$time))
     data.frame(component = components, term = labels[term + 1], tests)
   })
@@ -54,7 +56,6 @@ joint_tests <- function(design, basis, regression, components) {
 
 # An orthonormal basis of what the columns of `more` add to the span of `held`.
 added_directions <- function(held, more) {
-  if (ncol(more) == 0) return(more)
   decomposed <- qr(cbind(held, more))
   added <- which(decomposed$pivot[seq_len(decomposed$rank)] > ncol(held))
   qr.Q(decomposed)[, added, drop = FALSE]

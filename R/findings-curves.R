@@ -86,13 +86,23 @@ fit_link <- function(q, y) {
   eta
 }
 
-# The regression of the last of those steps, which has the errors of the solution.
+# The `coefficients`, and the `errors` of contrasts, which are those of a regression on the last step.
 link_regression <- function(design, q, y) {
   eta <- fit_link(q, y)
   root <- sqrt(share_slope(eta))
   basis <- orthonormal(q * root)
-  step <- regress(design, basis$q, cbind((y - share_at(eta)) / root))
-  list(coefficients = crossprod(q, eta), basis = basis, step = step)
+  residuals <- cbind((y - share_at(eta)) / root)
+  step <- regress(design, basis$q, residuals)
+  local <- if (!is.null(design$time)) regress(list(), basis$q, residuals)
+  errors <- function(contrasts) {
+    turned <- turn_contrasts(basis, contrasts)
+    se <- contrast_errors(step, turned)$se
+    if (is.null(local)) return(se)
+    # A series' errors take one variance for all samples, but a share is steady where it is absent.
+    plain <- colSums(turned^2) * sum(residuals^2) / (nrow(q) - ncol(q))
+    se * contrast_errors(local, turned)$se / sqrt(pmax(plain, 1e-300))
+  }
+  list(coefficients = crossprod(q, eta), errors = errors)
 }
 
 # A data frame for each continuous variable. Points that the samples cannot place are left out.
@@ -134,7 +144,7 @@ curve_band <- function(fit, rows, reach, replicate) {
   eta <- drop(rows %*% fit$coefficients)
   shares <- matrix(share_at(eta), count)
   slopes <- rowsum(rows * share_slope(eta), by_column(seq_along(reach), count)) / count
-  se <- contrast_errors(fit$step, turn_contrasts(fit$basis, slopes))$se
+  se <- fit$errors(slopes)
   # Replicates that are in the formula have no residual level, so their spread is added.
   if (length(unique(replicate)) > 1) {
     own <- rowsum(shares, replicate) / c(table(replicate))

@@ -17,14 +17,15 @@
 #'
 #' @section Series:
 #' Samples that are close in time are alike, too. Give their `time`, and the errors allow for that,
-#' within each replicate; the estimates stay the same. Times may be uneven or tied. With neither
+#' within each replicate. Times may be uneven or tied. With neither
 #' `time` nor replicates, the samples are taken as a series if their residuals follow a number or a
 #' date in the formula, or a column of `data` that holds dates or is called `time`, `day`, `year` or
 #' the like. A message says so.
 #'
 #' With eight replicates or more, or a variable that is constant within them, the errors come from
-#' the differences between the replicates, which allow for any series. With fewer they come from the
-#' series themselves, so the result is about those replicates and not about others like them.
+#' the differences between the replicates, which allow for any series. Otherwise each is compared
+#' with itself, and the errors come from the series, so the result is about those replicates and not
+#' about others like them.
 #'
 #' @section Method:
 #' `h` is shrunk towards the prior, so a regression on it understates effects in samples with few

@@ -1,5 +1,5 @@
 # component_effects(): bias, coverage, size and power on planted trials and on real series.
-# Parts: planted, donors, series, curves, new, kang.
+# Parts: planted, donors, series, trends, curves, new, kang.
 source("bench/common.R")
 options(bnmf.threads = 1)
 effects <- function(...) suppressMessages(component_effects(...))
@@ -80,6 +80,9 @@ if (wanted("series")) {
     found <- effects(fit, x, ~treated, data, subject, time = "time")
     report(paste0(case, ": least p of the antibiotic"), min(found$p), "", "below 0.05")
   }
+}
+
+if (wanted("trends")) {
   # Shares that wander with no trend at all.
   for (link in c(0.01, 0.8)) {
     p <- vapply(1:400, function(seed) {
@@ -87,7 +90,7 @@ if (wanted("series")) {
       share <- stats::plogis(0.3 * stats::arima.sim(list(ar = link), 54))
       w <- yardstick$dirichlet(50, 2, 0.3)
       x <- matrix(stats::rpois(2700, w %*% rbind(share, 1 - share) * 2000), 50)
-      fit <- bnmf(x, known = w, family = "poisson", seed = 1)
+      fit <- suppressMessages(bnmf(x, known = w, family = "poisson", seed = 1))
       test <- \(...) stats::anova(effects(fit, x, ..., data = data.frame(at = 1:54)))$p[1]
       c(
         "a line, `time` given" = test(~at, time = "at"), "a line, series found" = test(~at),
@@ -99,23 +102,28 @@ if (wanted("series")) {
   }
 }
 
-# Shares that follow a curve down to nearly zero, in independent samples or in donors that differ.
-for (spread in if (wanted("curves")) c(0, 0.3)) {
+# Shares that follow a curve down to nearly zero.
+for (kind in if (wanted("curves")) c("true w", "independent samples", "ten donors", "a series")) {
   share <- function(day) stats::plogis(-2 + 2 * sin(2 * pi * day))
-  covered <- vapply(1:100, function(seed) {
+  covered <- vapply(1:200, function(seed) {
     set.seed(seed)
     data <- data.frame(day = stats::runif(400), donor = gl(10, 40))
-    level <- share(data$day) * (1 + spread * stats::runif(10, -1, 1)[data$donor])
+    wander <- stats::arima.sim(list(ar = 0.8), 400)[rank(data$day)]
+    level <- share(data$day) * switch(kind,
+      "ten donors" = stats::runif(10, 0.7, 1.3)[data$donor],
+      "a series" = 1 + 0.9 * tanh(wander / 2),
+      1
+    )
     w <- yardstick$dirichlet(200, 3, 0.1)
     h <- yardstick$dirichlet(3, 400, 3 * rbind(level, (1 - level) / 2, (1 - level) / 2))
     x <- matrix(stats::rpois(8e4, w %*% h * 300), 200)
-    fit <- bnmf(x, 3, family = "poisson", seed = 1)
-    curve <- attr(effects(fit, x, ~ splines::ns(day, 5), data, if (spread > 0) "donor"), "curves")$day
+    fit <- suppressMessages(bnmf(x, 3, known = if (kind == "true w") w, family = "poisson", seed = 1))
+    found <- effects(fit, x, ~ splines::ns(day, 5), data, if (kind == "ten donors") "donor")
+    curve <- attr(found, "curves")$day
     curve <- curve[as.integer(curve$component) == yardstick$partners(w, fit$w)[1], ]
     mean(curve$lower < share(curve$value) & share(curve$value) < curve$upper)
   }, 0)
-  what <- if (spread > 0) "ten donors" else "independent samples"
-  report(paste("planted curve, 90% bands,", what), 100 * mean(covered), "%", "85 or more")
+  report(paste("planted curve, 90% bands,", kind), 100 * mean(covered), "%", "85 or more")
 }
 if (wanted("curves")) {
   sotu <- dataset("sotu")
@@ -132,7 +140,7 @@ if (wanted("curves")) {
 if (wanted("new")) {
   found <- vapply(1:20, function(seed) {
     trial <- yardstick$planted_trial(0.15, seed = seed)
-    colnames(trial$counts) <- paste0("cell", 1:1600)
+    dimnames(trial$counts) <- list(paste0("gene", 1:400), paste0("cell", 1:1600))
     old <- seq(1, 1600, 2)
     fit <- bnmf(trial$counts[, old], 3, seed = 1)
     found <- effects(fit, trial$counts[, -old], ~treated, trial$data[-old, ], "donor")

@@ -19,10 +19,10 @@ test_that("a series' likelihood and variance are those of its dense covariance",
   design <- list(time = round(stats::runif(30, 0, 20)), replicate = rep(c(5, 2), 15))
   q <- qr.Q(qr(cbind(1, stats::rnorm(30))))
   y <- stats::lm.fit(q, stats::rnorm(30))$residuals
-  points <- series_points(design, q, cbind(y))
-  # The last point has the longest range, a signal of 100, and a level of 100 times the rest.
+  points <- series_points(design$time, design$replicate, q, cbind(y))
+  # The last point has the longest range, and a signal of 100.
   range <- max(tapply(design$time, design$replicate, \(time) diff(range(time))))
-  within <- 100 * exp(-abs(outer(design$time, design$time, "-")) / range) + 10100
+  within <- 100 * exp(-abs(outer(design$time, design$time, "-")) / range)
   v <- diag(30) + within * outer(design$replicate, design$replicate, "==")
   white <- backsolve(chol(v), cbind(y, q), transpose = TRUE)
   left <- sum(stats::lm.fit(white[, -1], white[, 1])$residuals^2)
@@ -30,6 +30,8 @@ test_that("a series' likelihood and variance are those of its dense covariance",
   expect_equal(c(last$likelihood), -log(det(v) * det(crossprod(white[, -1])) * left^28) / 2,
                ignore_attr = TRUE)
   expect_equal(unname(last$shape), t(q) %*% v %*% q / sum(diag(v - tcrossprod(q) %*% v)))
+  left <- v - tcrossprod(q) %*% v
+  expect_equal(last$freedom, sum(diag(left))^2 / sum(left * t(left)))
 })
 
 test_that("shares that wander have no trend, and a real step is found", {
@@ -59,9 +61,9 @@ test_that("a series and its subjects are found where the call names neither", {
   given <- expect_silent(effects(~dose, replicate = "subject", time = "visit"))
   expect_message(expect_message(found <- effects(~dose), "along visit"), "3 values of subject")
   expect_equal(found, given)
-  independent <- expect_silent(effects(~dose, replicate = NA))
-  expect_equal(given$estimate, independent$estimate)
-  expect_gt(given$se[1], 1.5 * independent$se[1])
+  independent <- expect_silent(effects(~ dose + subject, replicate = NA))
+  expect_equal(given$estimate, independent$estimate[1:2])
+  expect_gt(given$se[1], 1.3 * independent$se[1])
   expect_refusal(effects(~dose, replicate = NA, time = "visit"), "argument", "not independent")
   expect_refusal(effects(~dose, time = "subject"), "argument", "number or a date")
   data$arm <- as.integer(data$subject)
