@@ -10,14 +10,16 @@ frame_names <- function(frame, samples, arg) {
     return(list(names = as_sample_names(frame[[column]], samples, numbers), column = column))
   }
   if (is.character(rows)) return(list(names = rows))
-  if (.row_names_info(frame) < 0) return(list())
+  if (.row_names_info(frame) > 0) list(names = numbered_names(rows, samples, numbers, arg))
+}
 
-  # read.csv() makes integers of names that are numbers. Sorting and subsetting leave integers too.
+# read.csv() makes integers of names that are numbers. Sorting and subsetting leave integers too.
+numbered_names <- function(rows, samples, numbers, arg) {
   names <- as_sample_names(rows, samples, numbers)
-  if (identical(names, samples)) return(list(names = names))
+  if (identical(names, samples)) return(names)
   share <- mean(samples %in% names)
   if (share == 1 && (counts_up(numbers) || counts_up(rows))) abort_numbered(arg, "row names")
-  if (share > 0.5 && !counts_up(rows)) list(names = names) else list()
+  if (share > 0.5 && !counts_up(rows)) names
 }
 
 # Numbers are compared as numbers, since 100000 prints as 1e+05 and "007" is read as 7.
@@ -32,14 +34,7 @@ counts_up <- function(numbers) setequal(numbers, seq_along(numbers))
 # A column names the samples if it has most of them, once each. Any that it lacks are then an error.
 naming_column <- function(frame, samples, numbers, arg) {
   if (ncol(frame) < 2) return(NULL)
-  places <- lapply(frame, function(values) {
-    if (!is.null(dim(values))) return(NA)
-    if (is.character(values) || is.factor(values)) return(match(samples, values))
-    if (is.numeric(values) && !all(is.na(numbers)) && !anyDuplicated(values)) {
-      return(match(numbers, values))
-    }
-    NA
-  })
+  places <- lapply(frame, places_in, samples, numbers)
   shares <- vapply(places, \(at) mean(!is.na(at)), 0)
   # Days and coordinates can run over most of the numbers of numbered samples by chance.
   doubtful <- vapply(frame, is.numeric, NA) & counts_up(numbers)
@@ -59,6 +54,13 @@ naming_column <- function(frame, samples, numbers, arg) {
     )
   }
   column
+}
+
+places_in <- function(values, samples, numbers) {
+  if (!is.null(dim(values))) return(NA)
+  if (is.character(values) || is.factor(values)) return(match(samples, values))
+  numbered <- is.numeric(values) && !anyNA(numbers) && !anyDuplicated(values)
+  if (numbered) match(numbers, values) else NA
 }
 
 abort_numbered <- function(arg, where) {

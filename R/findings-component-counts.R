@@ -69,9 +69,10 @@ share_by_sample <- function(x, w, theta) {
 share_by_group <- function(data, rows, w, theta, group, threads) {
   rank <- ncol(w)
   size <- rank * nlevels(group)
-  reserve_memory(24 * nlevels(group) * rank * min(length(rows), sum(data$feature_totals)))
-  pieces <- lapply(feature_groups(data, rows), \(some) split(some, (seq_along(some) * size) %/% 2e7))
-  pieces <- lapply(unlist(unname(pieces), FALSE, FALSE), function(some) {
+  reserve_memory(24 * rank * min(1 * nlevels(group) * length(rows), non_zeros(data$x)))
+  cut <- function(some) split(some, (1 * seq_along(some) * size) %/% 2e7)
+  pieces <- unlist(lapply(feature_groups(data, rows), cut), FALSE, FALSE)
+  pieces <- lapply(pieces, function(some) {
     shared <- native("share_by_group", list(
       by_feature = by_feature(data$x, some), theta = theta, rank = rank, groups = nlevels(group),
       group = as.integer(group) - 1L, start = t(w[some, , drop = FALSE]),
@@ -92,10 +93,16 @@ group_exposures <- function(data, rows, theta, group) {
   if (!is.null(data[["batches"]])) {
     factors <- for_features(data$batches$factors, data, 1)[rows, , drop = FALSE]
   }
+  rank <- nrow(theta)
+  members <- methods::new(
+    "dgCMatrix",
+    i = by_column((as.integer(group) - 1L) * rank, rank) + seq_len(rank) - 1L,
+    p = rank * 0:ncol(theta), x = c(theta), Dim = c(rank * nlevels(group), ncol(theta))
+  )
+  of_batch <- Matrix::fac2sparse(factor(batch, seq_len(ncol(factors))), drop.unused.levels = FALSE)
+  exposures <- as.matrix(Matrix::tcrossprod(Matrix::tcrossprod(members, of_batch), factors))
   gaps <- by_feature(data$missing, rows)
-  if (!is.null(gaps)) gaps@x <- factors[cbind(rep(seq_along(rows), diff(gaps@p)), batch[gaps@i + 1])]
-  members <- Matrix::KhatriRao(Matrix::fac2sparse(group), as_counts(theta))
-  of_batch <- Matrix::sparseMatrix(seq_along(batch), batch, x = 1, dims = c(ncol(theta), ncol(factors)))
-  exposures <- as.matrix(Matrix::tcrossprod(members %*% of_batch, factors))
-  if (is.null(gaps)) exposures else pmax(exposures - as.matrix(members %*% gaps), 0)
+  if (is.null(gaps)) return(exposures)
+  gaps@x <- factors[cbind(rep(seq_along(rows), diff(gaps@p)), batch[gaps@i + 1])]
+  pmax(exposures - as.matrix(members %*% gaps), 0)
 }

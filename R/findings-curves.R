@@ -86,7 +86,8 @@ fit_link <- function(q, y) {
   eta
 }
 
-# The `coefficients`, and the `errors` of contrasts, which are those of a regression on the last step.
+# The `coefficients`, and the `errors` of contrasts, which are those of a regression on the last
+# step.
 link_regression <- function(design, q, y) {
   eta <- fit_link(q, y)
   root <- sqrt(share_slope(eta))

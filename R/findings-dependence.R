@@ -30,8 +30,8 @@ with_found_replicate <- function(design, q, residuals) {
     groups <- groupings[[name]]
     if (could_replicate(groups, design) && follows_groups(residuals, groups, q, design)) {
       inform(
-        "Taking the {max(groups)} values of {.field {name}} as replicates, since samples that share",
-        "one are alike. {.code replicate = NA} says that the samples are independent."
+        "Taking the {max(groups)} values of {.field {name}} as replicates, since the samples of",
+        "each are alike. {.code replicate = NA} says that the samples are independent."
       )
       design$replicate <- groups
       break
@@ -42,8 +42,8 @@ with_found_replicate <- function(design, q, residuals) {
 
 # Codes from one, or NULL if the values are no labels. A sample without a label stands alone.
 as_grouping <- function(values) {
-  labels <- is_discrete(values) || (is_time(values) && all(as.double(values) %% 1 == 0, na.rm = TRUE))
-  if (!labels || !is.null(dim(values))) return(NULL)
+  whole <- is_time(values) && all(as.double(values) %% 1 == 0, na.rm = TRUE)
+  if (!(whole || is_discrete(values)) || !is.null(dim(values))) return(NULL)
   groups <- match(values, unique(values[!is.na(values)]))
   count <- max(groups, 0, na.rm = TRUE)
   if (count < 2 || count > 0.9 * sum(!is.na(groups))) return(NULL)

@@ -31,8 +31,8 @@
 #' `h` is shrunk towards the prior, so a regression on it understates effects in samples with few
 #' tokens. The shares used here come from least squares of each sample's counts on `w`, as its batch
 #' sees it. They are unbiased given `w`. Every sample has the same weight, and those that are empty
-#' or have an `NA` in a variable are left out. A variable that is constant within the batches gives a
-#' warning, since their factors may have absorbed its effect.
+#' or have an `NA` in a variable are left out. A variable that is constant within the batches gives
+#' a warning, since their factors may have absorbed its effect.
 #'
 #' Errors are robust (HC2), or clustered on the replicate (CR2), with Bell and McCaffrey's degrees
 #' of freedom. In a series they are those of noise plus a first-order autoregression, whose strength
@@ -44,8 +44,8 @@
 #'   if they have other names. Features that the fit lacks play no part.
 #' @param formula A formula without a left side, as for [lm()], with up to 500 coefficients:
 #'   `~ treatment`, or `~ party * splines::ns(day, 4)`.
-#' @param data A data frame with a row for each sample. If it has the samples' names, as row names or
-#'   in a column, they are matched. `NULL` takes the metadata of `x`. Variables that it lacks are
+#' @param data A data frame with a row for each sample. If it has the samples' names, as row names
+#'   or in a column, they are matched. `NULL` takes the metadata of `x`. Variables that it lacks are
 #'   looked up where the formula was written.
 #' @param replicate The name of a column of `data`, several names for their combinations, or a label
 #'   for each sample. `NULL` looks for replicates, and `NA` says that the samples are independent.
@@ -53,8 +53,8 @@
 #' @param time The name of a column of `data`, or a number or a date for each sample.
 #' @param absent,batch For samples that were not fitted, as in [predict()][predict.bnmf_fit].
 #' @inheritParams common-arguments
-#' @return A data frame with a [plot()][plot.bnmf_effects] and an [anova()][anova.bnmf_effects], and a
-#'   row for each `component` and `term`: the `estimate`, its `se`, the interval from `lower` to
+#' @return A data frame with a [plot()][plot.bnmf_effects] and an [anova()][anova.bnmf_effects], and
+#'   a row for each `component` and `term`: the `estimate`, its `se`, the interval from `lower` to
 #'   `upper`, a two-sided `p`, and `q`, Benjamini and Hochberg's false discovery rate over that
 #'   term's components. The intercept is reported only for `~ 1`; `~ 0 + group` gives each group's
 #'   mean.
@@ -122,15 +122,15 @@ component_effects <- function(fit, x, formula, data = NULL, replicate = NULL, le
 # Which of the reported coefficients have an estimate and an error.
 estimable_terms <- function(design, basis) {
   columns <- which(design$reported)
-  terms <- colnames(design$matrix)[columns]
+  terms <- colnames(design$matrix)[columns] # nolint: object_usage_linter.
   contrasts <- diag(ncol(design$matrix))[columns, , drop = FALSE]
   aliased <- is_aliased(basis, contrasts)
   assign <- attr(design$matrix, "assign")[columns]
   if (all(aliased[assign == assign[1]])) {
     abort(
-      "argument", "The term {.val {terms[1]}} follows from the others, or has no samples. Simplify",
-      "{.arg formula}. A donor or site with one treatment only belongs in {.arg replicate}, and not",
-      "in the formula."
+      "argument", "The term {.val {terms[1]}} follows from the others, or has no samples.",
+      "Simplify {.arg formula}. A donor or site with one treatment only belongs in",
+      "{.arg replicate}, and not in the formula."
     )
   }
   replicate <- if (is.null(design$time)) design$replicate
@@ -148,7 +148,7 @@ estimable_terms <- function(design, basis) {
   }
   if (any(alone)) inform("{.val {terms[alone]}} {?is/are} NA, with", lack, "to give an error.")
   if (any(aliased)) {
-    inform("{.val {terms[aliased]}} {?is/are} NA: the samples cannot tell {?it/them} from the rest.")
+    inform("{.val {terms[aliased]}} {?is/are} NA: the data cannot tell {?it/them} from the rest.")
   }
   !alone & !aliased
 }

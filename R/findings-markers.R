@@ -24,8 +24,8 @@
 #' @param fit A `bnmf_fit` of rank two or more.
 #' @param x The counts that were fitted, in any form that [bnmf()] takes. It may have more features,
 #'   as when only the variable genes were fitted. All are tested.
-#' @param against `"each"` asks that a feature weigh more than in each other component. `"rest"` asks
-#'   only that it weigh more than in the others together, so it can mark several.
+#' @param against `"each"` asks that a feature weigh more than in each other component. `"rest"`
+#'   asks only that it weigh more than in the others together, so it can mark several.
 #' @inheritParams common-arguments
 #' @return A data frame with a [plot()][plot.bnmf_markers]. It has a row for each component and
 #'   feature, by falling `z` within a component, and prints the first few of each.

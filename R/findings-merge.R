@@ -8,8 +8,9 @@
 #' draws. Their columns of `w` are averaged by their tokens. The merged component stands where its
 #' first member stood, and is `known` only if all of them were.
 #'
-#' The result is a coarser model, so its `log_lik` is `NA` and it has no `dispersion`, and new samples
-#' are placed by the averaged `w`. `bnmf(x, start = merged)` fits it again, which may undo the merger.
+#' The result is a coarser model, so its `log_lik` is `NA` and it has no `dispersion`, and new
+#' samples are placed by the averaged `w`. `bnmf(x, start = merged)` fits it again, which may undo
+#' the merger.
 #'
 #' @param fit A `bnmf_fit`, or a result of [attribute_counts()].
 #' @param groups A list of components, by name or position. Each entry becomes one component, with
@@ -53,7 +54,8 @@ merge_components <- function(fit, groups) {
 
 # A factor with the new component of each old one.
 merged_places <- function(fit, groups) {
-  if (missing(groups) || !(is.list(groups) || !is.null(names(groups))) || any(lengths(groups) == 0)) {
+  listed <- !missing(groups) && (is.list(groups) || !is.null(names(groups)))
+  if (!listed || any(lengths(groups) == 0)) {
     abort(
       "argument", "{.arg groups} must be a list with some components in each entry, such as",
       '{.code list(`T cells` = c("C1", "C4"))}.'
@@ -62,16 +64,19 @@ merged_places <- function(fit, groups) {
   labels <- levels(component_labels(fit))
   members <- lapply(groups, resolve_index, labels, length(labels), "groups")
   all <- unlist(members)
-  if (anyDuplicated(all)) abort("argument", "{.arg groups} has {.val {labels[all[duplicated(all)]]}} twice.")
-  names <- names(groups) %||% character(length(groups))
-  joined <- vapply(members, \(own) paste(labels[own], collapse = "+"), "")
-  names <- c(ifelse(is.na(names) | !nzchar(names), joined, names), labels[!seq_along(labels) %in% all])
-  if (anyDuplicated(names)) {
-    abort("argument", "Two components would be called {.val {names[anyDuplicated(names)]}}. Rename one.")
+  if (anyDuplicated(all)) {
+    abort("argument", "{.arg groups} has {.val {labels[all[anyDuplicated(all)]]}} twice.")
   }
-  members <- c(members, setdiff(seq_along(labels), all))
+  rest <- setdiff(seq_along(labels), all)
+  members <- c(members, rest)
+  names <- names(members) %||% character(length(members))
+  joined <- vapply(members, \(own) paste(labels[own], collapse = "+"), "")
+  names <- ifelse(is.na(names) | !nzchar(names), joined, names)
+  if (anyDuplicated(names)) {
+    abort("argument", "Two components would be called {.val {names[anyDuplicated(names)]}}.")
+  }
   # Known components stay in front of all that are learned.
-  place <- vapply(members, \(own) min(if (any(own > sum(fit$known))) own[own > sum(fit$known)] else own), 0)
+  place <- vapply(members, \(own) c(sort(own[own > sum(fit$known)]), min(own))[1], 0)
   factor(rep(names, lengths(members))[order(unlist(members))], names[order(place)])
 }
 
@@ -89,7 +94,8 @@ merged_prior <- function(fit, into) {
   }
   if (!is.null(prior[["keywords"]])) {
     own <- into[sum(fit$known) + seq_along(prior$keywords)]
-    prior$keywords <- lapply(split(prior$keywords, own, drop = TRUE), \(words) unique(unlist(words, use.names = FALSE)))
+    joined <- split(unname(prior$keywords), own, drop = TRUE)
+    prior$keywords <- lapply(joined, \(words) unique(unlist(words)))
   }
   prior
 }

@@ -8,8 +8,8 @@
 #'   the number of samples that have both features, and `heavier` the number that have the heavier
 #'   one. Features that no sample has are left out.
 #' * `npmi` is the mean over those pairs of their normalised pointwise mutual information,
-#'   `log(p_both / (p_first * p_second)) / -log(p_both)`, where each `p` is a share of the samples. It
-#'   runs from -1, for features that never meet, through 0, for chance, to 1. A pair that every
+#'   `log(p_both / (p_first * p_second)) / -log(p_both)`, where each `p` is a share of the samples.
+#'   It runs from -1, for features that never meet, through 0, for chance, to 1. A pair that every
 #'   sample has counts as 0.
 #' * `exclusivity` is the sum of their FREX scores (see [top_features()]), with a weight of 0.7 on
 #'   exclusivity, as in the package stm. It is at most `n`.

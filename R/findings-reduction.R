@@ -10,9 +10,9 @@
 #' component's name, so that `FeaturePlot(x, "T cells")` shows the share itself. If one of those
 #' names is taken, as `C3` is by a gene, they all begin with `name` and a dot.
 #'
-#' @param x A `Seurat` or `SingleCellExperiment` object. Its cells and genes are matched to the fit's
-#'   by name, so it may have fewer of them, or another order. Where only Seurat's default assay was
-#'   fitted, as after `SketchData()`, the reduction has that assay's cells.
+#' @param x A `Seurat` or `SingleCellExperiment` object. Its cells and genes are matched to the
+#'   fit's by name, so it may have fewer of them, or another order. Where only Seurat's default
+#'   assay was fitted, as after `SketchData()`, the reduction has that assay's cells.
 #' @param fit A `bnmf_fit`.
 #' @param name The reduction's name: a letter, and then letters, digits, dots or underscores. One of
 #'   that name is replaced.
@@ -61,7 +61,8 @@ add_seurat_reduction <- function(x, fit, name) {
     abort("argument", "{.arg x} already uses {describe(name)}. Choose another {.arg name}.")
   }
   assay <- SeuratObject::DefaultAssay(x)
-  has_all <- if (is.null(colnames(fit$h))) ncol(x) == ncol(fit$h) else all(colnames(x) %in% colnames(fit$h))
+  fitted <- colnames(fit$h)
+  has_all <- if (is.null(fitted)) ncol(x) == ncol(fit$h) else all(colnames(x) %in% fitted)
   cells <- if (has_all) colnames(x) else colnames(x[[assay]])
   # A reduction may have no cells that its assay lacks.
   whole <- Filter(\(one) all(cells %in% colnames(x[[one]])), c(assay, SeuratObject::Assays(x)))
@@ -93,7 +94,7 @@ share_columns <- function(x, components, name) {
   genes <- unlist(lapply(SeuratObject::Assays(x), \(assay) rownames(x[[assay]])))
   taken <- c(name, names(x), names(x[[]]), genes)
   if (!any(components %in% taken)) return(components)
-  columns <- utils::tail(make.unique(c(unique(taken), paste0(name, ".", components))), length(components))
+  columns <- make.unique(c(taken, paste0(name, ".", components)))[-seq_along(taken)]
   inform(
     "{.arg x} already uses the name {.val {intersect(components, taken)[1]}}, so the shares are in",
     "{.val {columns[1]}} and so on."

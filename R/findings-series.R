@@ -5,8 +5,8 @@
 # short series leaves V uncertain, so it is averaged over a grid, by the restricted likelihood.
 #
 # nlme::gls() would change the estimates too, to a comparison of each sample with the one before.
-# That misses an effect which sets in some days after its cause. It also takes cubic time, and no two
-# samples of one time.
+# That misses an effect which sets in some days after its cause. It also takes cubic time, and no
+# two samples of one time.
 
 most_series_times <- 2000
 
@@ -36,7 +36,8 @@ series_regression <- function(design, q, y) {
   }
   list(
     coefficients = crossprod(back, coefficients), freedom = freedom,
-    variances = Map(`*`, means, colSums(residuals^2)), alone = rows_alone(replicate_rows(q, y, NULL))
+    variances = Map(`*`, means, colSums(residuals^2)),
+    alone = rows_alone(replicate_rows(q, y, NULL))
   )
 }
 

@@ -11,13 +11,7 @@ sample_variables <- function(samples, formula, data) {
   given <- as.data.frame(data, optional = isS4(data))
   at <- sample_places(given, samples$names, samples$count, "data", spare = TRUE)$at
   data <- if (is.null(at)) given else given[at, , drop = FALSE]
-  take <- function(values, arg) {
-    nameless <- is.atomic(values) && !any(rownames(as.matrix(values)) %in% samples$names)
-    if (is.null(at) || !(nameless || is.data.frame(values))) {
-      return(per_sample(values, samples$names, samples$count, arg, spare = TRUE))
-    }
-    beside_data(values, given, at, samples, arg)
-  }
+  take <- function(values, arg) beside_data(values, given, at, samples, arg)
   for (name in setdiff(all.vars(formula), names(data))) {
     values <- get0(name, environment(formula) %||% baseenv())
     if (is.atomic(values) && NROW(values) == samples$count) data[[name]] <- take(values, name)
@@ -28,15 +22,15 @@ sample_variables <- function(samples, formula, data) {
 
 # Values without names may be in the order of the samples, or in that of `data`.
 beside_data <- function(values, given, at, samples, arg) {
-  if (is.data.frame(values)) {
-    places <- sample_places(values, samples$names, samples$count, arg, spare = TRUE)
-    if (!is.null(places$at) || !is.unsorted(at)) {
-      return(suppressMessages(per_sample(values, samples$names, samples$count, arg, TRUE)))
-    }
+  named <- if (is.data.frame(values)) {
+    !is.null(suppressMessages(sample_places(values, samples$names, samples$count, arg, TRUE))$at)
   } else {
-    is_column <- \(rows) any(vapply(given, \(one) identical(unname(one[rows]), unname(values)), NA))
-    if (is_column(TRUE)) return(values[at])
-    if (!is.unsorted(at) || is_column(at)) return(per_sample(values, NULL, samples$count, arg))
+    !is.atomic(values) || any(rownames(as.matrix(values)) %in% samples$names)
+  }
+  is_column <- \(rows) any(vapply(given, \(one) identical(unname(one[rows]), unname(values)), NA))
+  if (!named && !is.null(at) && is_column(TRUE)) return(values[at])
+  if (named || !is.unsorted(at) || is_column(at)) {
+    return(per_sample(values, samples$names, samples$count, arg, spare = TRUE))
   }
   abort(
     "argument", "The rows of {.arg data} are not in the samples' order, and {.arg {arg}} has no",
@@ -52,8 +46,8 @@ require_in_order <- function(values, name, samples, reordered) {
   }
   if (if (is.null(at)) reordered else is.unsorted(at)) {
     abort(
-      "argument", "{.arg formula} takes values from {.var {name}}, which may not be in the samples'",
-      "order. Give them as columns of {.arg data}, and use only those names in the formula."
+      "argument", "{.arg formula} takes values from {.var {name}}, which may not be in the",
+      "samples' order. Give them as columns of {.arg data}, and use only those in the formula."
     )
   }
 }

@@ -117,7 +117,8 @@ for (kind in if (wanted("curves")) c("true w", "independent samples", "ten donor
     w <- yardstick$dirichlet(200, 3, 0.1)
     h <- yardstick$dirichlet(3, 400, 3 * rbind(level, (1 - level) / 2, (1 - level) / 2))
     x <- matrix(stats::rpois(8e4, w %*% h * 300), 200)
-    fit <- suppressMessages(bnmf(x, 3, known = if (kind == "true w") w, family = "poisson", seed = 1))
+    known <- if (kind == "true w") w
+    fit <- suppressMessages(bnmf(x, 3, known = known, family = "poisson", seed = 1))
     found <- effects(fit, x, ~ splines::ns(day, 5), data, if (kind == "ten donors") "donor")
     curve <- attr(found, "curves")$day
     curve <- curve[as.integer(curve$component) == yardstick$partners(w, fit$w)[1], ]
@@ -152,7 +153,7 @@ if (wanted("new")) {
 for (family in if (wanted("kang")) c("poisson", "negbin")) {
   kang <- dataset("kang")
   fit <- bnmf(kang$counts, 8, family = family, seed = 1)
-  found <- effects(fit, kang$counts, ~condition, data.frame(kang[c("condition", "sample")]), "sample")
+  found <- effects(fit, kang$counts, ~condition, data.frame(kang[c("condition", "sample")]))
   induced <- colSums(fit$w[grep("^(ISG15|ISG20|IFIT|MX1|CXCL10)", rownames(fit$w)), ])
   for (k in order(-induced)[1:2]) {
     what <- sprintf("kang, %s: interferon component %s", family, found$component[k])

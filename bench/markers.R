@@ -22,7 +22,8 @@ planted <- function(what, make, family, fitted = 1:500, judged = 1:500, most_fal
 
 if (wanted("planted")) {
   planted("planted_markers()", yardstick$planted_markers, "poisson")
-  planted("planted_markers(size = 2)", \(seed) yardstick$planted_markers(5, 2, seed = seed), "negbin")
+  noisy <- function(seed) yardstick$planted_markers(size = 2, seed = seed)
+  planted("planted_markers(size = 2)", noisy, "negbin")
   planted("the half that was not fitted", yardstick$planted_markers, "poisson", 1:250, 251:500)
 }
 if (wanted("deep")) planted("planted_deep()", yardstick$planted_deep, "negbin", most_false = 3)
@@ -30,10 +31,11 @@ if (wanted("deep")) planted("planted_deep()", yardstick$planted_deep, "negbin", 
 for (seed in if (wanted("merged")) 1:3) {
   blood <- dataset("pbmc3chem")
   fit <- bnmf(blood$counts, 17, batch = blood$batch, seed = seed)
-  of_t <- grepl("^T|CD[48].*T|_T$", blood$label)
+  of_t <- grepl("^T_", blood$label)
   members <- which(rowSums(fit$h[, of_t]) > 0.7 * rowSums(fit$h))
   merged <- merge_components(fit, list(`T cells` = members))
-  markers <- subset(component_markers(merged, blood$counts, against = "rest"), component == "T cells")
+  markers <- component_markers(merged, blood$counts, against = "rest")
+  markers <- markers[markers$component == "T cells", ]
   for (at in match(c("CD3D", "CD3E"), markers$feature)) {
     what <- sprintf("pbmc3chem, %d components of T cells: %s", length(members), markers$feature[at])
     report(what, at, sprintf("in the list (q = %.1g)", markers$q[at]), "a marker")

@@ -7,9 +7,9 @@
 add_reduction(x, fit, name = "bnmf")
 }
 \arguments{
-\item{x}{A \code{Seurat} or \code{SingleCellExperiment} object. Its cells and genes are matched to the fit's
-by name, so it may have fewer of them, or another order. Where only Seurat's default assay was
-fitted, as after \code{SketchData()}, the reduction has that assay's cells.}
+\item{x}{A \code{Seurat} or \code{SingleCellExperiment} object. Its cells and genes are matched to the
+fit's by name, so it may have fewer of them, or another order. Where only Seurat's default
+assay was fitted, as after \code{SketchData()}, the reduction has that assay's cells.}
 
 \item{fit}{A \code{bnmf_fit}.}
 

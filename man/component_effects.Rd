@@ -28,8 +28,8 @@ if they have other names. Features that the fit lacks play no part.}
 \item{formula}{A formula without a left side, as for \code{\link[=lm]{lm()}}, with up to 500 coefficients:
 \code{~ treatment}, or \code{~ party * splines::ns(day, 4)}.}
 
-\item{data}{A data frame with a row for each sample. If it has the samples' names, as row names or
-in a column, they are matched. \code{NULL} takes the metadata of \code{x}. Variables that it lacks are
+\item{data}{A data frame with a row for each sample. If it has the samples' names, as row names
+or in a column, they are matched. \code{NULL} takes the metadata of \code{x}. Variables that it lacks are
 looked up where the formula was written.}
 
 \item{replicate}{The name of a column of \code{data}, several names for their combinations, or a label
@@ -50,8 +50,8 @@ orientation either way.}
 takes the cores that this process may use.}
 }
 \value{
-A data frame with a \link[=plot.bnmf_effects]{plot()} and an \link[=anova.bnmf_effects]{anova()}, and a
-row for each \code{component} and \code{term}: the \code{estimate}, its \code{se}, the interval from \code{lower} to
+A data frame with a \link[=plot.bnmf_effects]{plot()} and an \link[=anova.bnmf_effects]{anova()}, and
+a row for each \code{component} and \code{term}: the \code{estimate}, its \code{se}, the interval from \code{lower} to
 \code{upper}, a two-sided \code{p}, and \code{q}, Benjamini and Hochberg's false discovery rate over that
 term's components. The intercept is reported only for \code{~ 1}; \code{~ 0 + group} gives each group's
 mean.
@@ -82,14 +82,15 @@ and name it as the \code{replicate}. Its own coefficients are not reported.
 \section{Series}{
 
 Samples that are close in time are alike, too. Give their \code{time}, and the errors allow for that,
-within each replicate; the estimates stay the same. Times may be uneven or tied. With neither
+within each replicate. Times may be uneven or tied. With neither
 \code{time} nor replicates, the samples are taken as a series if their residuals follow a number or a
 date in the formula, or a column of \code{data} that holds dates or is called \code{time}, \code{day}, \code{year} or
 the like. A message says so.
 
 With eight replicates or more, or a variable that is constant within them, the errors come from
-the differences between the replicates, which allow for any series. With fewer they come from the
-series themselves, so the result is about those replicates and not about others like them.
+the differences between the replicates, which allow for any series. Otherwise each is compared
+with itself, and the errors come from the series, so the result is about those replicates and not
+about others like them.
 }
 
 \section{Method}{
@@ -97,8 +98,8 @@ series themselves, so the result is about those replicates and not about others 
 \code{h} is shrunk towards the prior, so a regression on it understates effects in samples with few
 tokens. The shares used here come from least squares of each sample's counts on \code{w}, as its batch
 sees it. They are unbiased given \code{w}. Every sample has the same weight, and those that are empty
-or have an \code{NA} in a variable are left out. A variable that is constant within the batches gives a
-warning, since their factors may have absorbed its effect.
+or have an \code{NA} in a variable are left out. A variable that is constant within the batches gives
+a warning, since their factors may have absorbed its effect.
 
 Errors are robust (HC2), or clustered on the replicate (CR2), with Bell and McCaffrey's degrees
 of freedom. In a series they are those of noise plus a first-order autoregression, whose strength

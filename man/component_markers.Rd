@@ -21,8 +21,8 @@ as when only the variable genes were fitted. All are tested.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{against}{\code{"each"} asks that a feature weigh more than in each other component. \code{"rest"} asks
-only that it weigh more than in the others together, so it can mark several.}
+\item{against}{\code{"each"} asks that a feature weigh more than in each other component. \code{"rest"}
+asks only that it weigh more than in the others together, so it can mark several.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}

@@ -43,8 +43,8 @@ them together. They compare components, or fits of the same counts.
 the number of samples that have both features, and \code{heavier} the number that have the heavier
 one. Features that no sample has are left out.
 \item \code{npmi} is the mean over those pairs of their normalised pointwise mutual information,
-\code{log(p_both / (p_first * p_second)) / -log(p_both)}, where each \code{p} is a share of the samples. It
-runs from -1, for features that never meet, through 0, for chance, to 1. A pair that every
+\code{log(p_both / (p_first * p_second)) / -log(p_both)}, where each \code{p} is a share of the samples.
+It runs from -1, for features that never meet, through 0, for chance, to 1. A pair that every
 sample has counts as 0.
 \item \code{exclusivity} is the sum of their FREX scores (see \code{\link[=top_features]{top_features()}}), with a weight of 0.7 on
 exclusivity, as in the package stm. It is at most \code{n}.

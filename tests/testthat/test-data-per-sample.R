@@ -57,6 +57,6 @@ test_that("names of which none match are refused, unless they repeat", {
 test_that("the variables of a corpus keep their names", {
   skip_if_not_installed("quanteda")
   texts <- quanteda::dfm(quanteda::tokens(c("a b", "b c", "c a")))
-  quanteda::docvars(texts, "news source") <- c("u", "v", "u")
+  texts$`news source` <- c("u", "v", "u") # nolint: object_name_linter.
   expect_identical(from_metadata("news source", texts, "batch"), c("u", "v", "u"))
 })

@@ -11,7 +11,9 @@ with_response <- function() {
 }
 trial <- with_response()
 x <- trial$x
-rise <- function(part) sum(part[1:5, 3:4]) / sum(part[, 3:4]) / sum(part[1:5, 1:2]) * sum(part[, 1:2])
+rise <- function(part) {
+  sum(part[1:5, 3:4]) / sum(part[, 3:4]) / (sum(part[1:5, 1:2]) / sum(part[, 1:2]))
+}
 
 test_that("a change is put in the component that has it, also in features that were not fitted", {
   for (rows in list(1:60, 6:60)) {

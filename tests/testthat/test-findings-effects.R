@@ -253,7 +253,8 @@ test_that("joint tests are clubSandwich's, whatever the coding of the other term
   model <- stats::lm(share ~ poly(day, 3) + treated, cbind(data, share = shares["down", ]))
   for (replicate in list(NA, "donor")) {
     cluster <- if (is.na(replicate)) rownames(data) else data$donor
-    peer <- clubSandwich::Wald_test(model, clubSandwich::constrain_zero(2:4), "CR2", cluster = cluster)
+    none <- clubSandwich::constrain_zero(2:4)
+    peer <- clubSandwich::Wald_test(model, none, "CR2", cluster = cluster)
     found <- effects(~ poly(day, 3) + treated, replicate)
     tests <- anova(found)
     expect_equal(unlist(tests[2, 3:6]), unlist(peer[c(2, 4:6)]), ignore_attr = TRUE)

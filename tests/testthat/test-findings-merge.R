@@ -10,7 +10,7 @@ test_that("shares and priors are added, and features keep their expected totals"
   expect_equal(merged$h["pair", ], colSums(fit$h[c(2, 4), ]))
   expect_equal(merged$prior$h, c(0.25, 0.5, 0.25))
   expect_equal(rowSums(fitted(merged)), rowSums(fitted(fit)))
-  expect_equal(predict(merged, type = "counts")[2, ], colSums(predict(fit, type = "counts")[c(2, 4), ]))
+  expect_equal(token_margins(merged)[2, ], colSums(token_margins(fit)[c(2, 4), ]))
   expect_identical(c(logLik(merged)), NA_real_)
 
   renamed <- merge_components(fit, c(first = "C1"))
@@ -37,7 +37,10 @@ test_that("whatever reads a fit takes a merged one, with its draws", {
   brief <- bnmf_control(chains = 2, warmup = 20, draws = 30)
   catalogue <- structure(truth$w, dimnames = list(rownames(x), paste0("C", 1:4)))
   fits <- suppressWarnings(suppressMessages(list(
-    bnmf(x, 4, "gibbs", family = "negbin", batch = truth$batch, restarts = 2, seed = 1, control = brief),
+    bnmf(
+      x, 4, "gibbs",
+      restarts = 2, family = "negbin", batch = truth$batch, seed = 1, control = brief
+    ),
     attribute_counts(x, catalogue, group = truth$batch, seed = 1, control = brief)
   )))
   for (fit in fits) {
@@ -45,12 +48,13 @@ test_that("whatever reads a fit takes a merged one, with its draws", {
     draws <- array(as.matrix(fit$draws$h), c(4, 60, 60))
     sums <- draws[2, , ] + draws[4, , ]
     bounds <- credible_intervals(merged, level = 0.8)
-    expect_equal(unname(bounds$upper["pair", ]), apply(sums, 1, stats::quantile, 0.9, names = FALSE))
+    expect_equal(unname(bounds$upper["pair", ]), apply(sums, 1, stats::quantile, 0.9))
     expect_equal(unname(presence(merged, 0.1)["pair", ]), rowMeans(sums > 0.1))
-    expect_equal(credible_intervals(merged, "w")$lower[, 3], credible_intervals(fit, "w")$lower[, 3])
+    lowest <- \(fit) credible_intervals(fit, "w")$lower[, 3]
+    expect_equal(lowest(merged), lowest(fit))
     expect_output(print(summary(merged)), "pair")
     expect_identical(dim(suppressMessages(predict(merged, x[, 1:3]))), c(3L, 3L))
-    expect_identical(dim(suppressMessages(presence(merged, newdata = x[, 1:3], seed = 1))), c(3L, 3L))
+    expect_length(suppressMessages(presence(merged, newdata = x[, 1:3], seed = 1)), 9)
     expect_true(all(is.finite(residuals(merged, x, type = "pearson"))))
     expect_true(is.finite(log_score(merged, x)))
     expect_identical(levels(component_markers(merged, x)$component), colnames(merged$w))

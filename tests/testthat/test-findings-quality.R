@@ -71,7 +71,8 @@ test_that("top_samples() gives the samples with the most of each component", {
 test_that("a phyloseq object's features show their lowest known rank", {
   skip_if_not_installed("phyloseq")
   ranks <- cbind(
-    Family = paste0("f__Family", 1:40), Genus = c("g__Bacteroides", "g__Blautia", "g__", "uncultured"),
+    Family = paste0("f__Family", 1:40),
+    Genus = c("g__Bacteroides", "g__Blautia", "g__", "uncultured"),
     Species = c("s__fragilis", NA, "", "s__")
   )
   rownames(ranks) <- rownames(x)
