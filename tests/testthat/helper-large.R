@@ -10,10 +10,12 @@ short_fit <- function(x, method, ..., device = "cpu", cluster = NULL, restarts =
 
 # Point fits differ by rounding alone. Under Gibbs sampling rounding can flip a draw, and each flip
 # moves a token or two, so the bulk of the values must agree closely and none be far off.
-expect_same_fit <- function(fit, other, slack = 1) {
-  distances <- c(colSums(abs(fit$w - other$w)), colSums(abs(fit$h - other$h))) / slack
+# The counts must settle the fit. Where they do not, as in a few chapters of Austen, the bold steps
+# of the default start enlarge rounding up to 1e-3, between instruction sets as between workers.
+expect_same_fit <- function(fit, other) {
+  distances <- c(colSums(abs(fit$w - other$w)), colSums(abs(fit$h - other$h)))
   sampled <- fit$method == "gibbs"
-  testthat::expect_lt(max(distances), if (sampled) 0.02 else 3e-4)
+  testthat::expect_lt(max(distances), if (sampled) 0.02 else 5e-5)
   testthat::expect_lt(stats::median(distances), if (sampled) 1e-3 else 1e-5)
   testthat::expect_identical(dimnames(fit$h), dimnames(other$h))
   testthat::expect_equal(fit$size, other$size, tolerance = if (sampled) 1e-3 else 1e-5)

@@ -79,7 +79,23 @@ differences <- function(fit, plain) {
   }, 0)
 }
 
+# How far apart the means of two sampled fits are, in standard deviations of the draws.
+in_spreads <- function(fit, plain) {
+  learned <- seq_len(ncol(plain$w)) > plain$known
+  apart <- list(
+    w = (fit$w - plain$w)[, learned, drop = FALSE], h = fit$h - plain$h,
+    size = as.array(fit$size - plain$size)
+  )
+  vapply(names(Filter(length, apart)), function(field) {
+    spread <- apply(plain$draws[[field]], seq_along(dim(apart[[field]])), stats::var)
+    sqrt(sum(apart[[field]]^2) / sum(spread))
+  }, 0)
+}
+
 test_backends("each combination gives its plain fit, or is refused", backends = devices, {
+  # Shares are floats, good to 6e-8. In 70 cases the sweeps enlarged that to at most 2e-5.
+  near <- 1e-4
+  parted <- 0
   for (case in lapply(seq_len(trials), draw_case)) {
     posed <- pose_case(case)
     label <- toString(paste(names(case), case))
@@ -94,17 +110,13 @@ test_backends("each combination gives its plain fit, or is refused", backends = 
     fit <- fit_its_way(case, posed, device)
     expect_identical(lapply(fit, attributes), lapply(plain, attributes), label = label)
     apart <- differences(fit, plain)
-    # The default start makes many more sweeps, in which rounding grows.
-    near <- if (case$random_start) 1e-4 else 2e-3
-    if (case$method == "gibbs") {
-      # Rounding can turn a draw, and the chains then part, but by no more than their own spread.
-      spread <- apply(plain$draws$h, 1:2, stats::sd)
-      expect_lt(sqrt(mean((fit$h - plain$h)^2) / mean(spread^2)), 1, label = label)
-      expect_lt(apart[["scores"]], near, label = label)
-      expect_lt(max(apart[c("w", "size")]), 0.1, label = label)
-    } else {
-      expect_lt(max(apart), near, label = paste(names(which.max(apart)), "of", label))
+    # Rounding can turn a draw, and the chains then part, but by no more than their own spread.
+    if (case$method == "gibbs" && max(abs(fit$draws$h - plain$draws$h)) > near) {
+      parted <- parted + 1
+      expect_lt(max(in_spreads(fit, plain)), 1, label = label)
+      apart <- apart["scores"]
     }
+    expect_lt(max(apart), near, label = paste(names(which.max(apart)), "of", label))
 
     # Both could be wrong alike.
     size <- if (is.null(fit$phi)) Inf else fitted(fit) / fit$phi
@@ -112,6 +124,8 @@ test_backends("each combination gives its plain fit, or is refused", backends = 
     expect_equal(c(logLik(fit)), sum(densities, na.rm = TRUE), tolerance = 1e-5, label = label)
     if (case$known > 0) expect_close(fit$w[, seq_len(case$known)], posed$known, 1e-12, label)
   }
+  # Of 21 pairs of chains, none parted. Wrong draws would part them all.
+  expect_lte(parted, trials / 12)
 })
 
 test_that("each combination survives being killed at random moments", {

@@ -71,11 +71,10 @@ test_that("a damaged checkpoint resumes to the same fit, or gives an error", {
     stop_after_checkpoints(3, fit(new, checkpoint_seconds = 0))
     old <- copy_of(test_path("fixtures", sprintf("checkpoint-%s-format-1.rds", method)))
     expected <- fit(NULL)$w
-    same <- function(w) stopifnot(all.equal(w, expected, tolerance = 1e-3))
+    same <- function(w) stopifnot(all.equal(w, expected, tolerance = 1e-6))
     expect_null(fuzz(new, function(path) same(fit(path)$w)))
     # A chain from format 1 keeps the estimate of that format.
     expected <- suppressMessages(fit(copy_of(old)))$w
-    # Without a seal the names of the fields are unguarded, so any error will do.
-    expect_null(fuzz(old, function(path) same(tryCatch(fit(path)$w, error = function(e) expected))))
+    expect_null(fuzz(old, function(path) same(fit(path)$w)))
   }
 })

@@ -1,12 +1,12 @@
-x <- austen$counts[1:800, 1:90]
-shards <- write_shards(x, tempfile(), block_size = 1000)
+x <- sparse(planted(300, 90, 5, size = 150)$x)
+shards <- write_shards(x, tempfile(), block_size = 500)
 cluster <- local_cluster(2, environment())
 
 test_backends("two workers give the fit of one process", backends = devices, {
   for (method in c(point_methods, "gibbs")) {
     alone <- short_fit(x, method, device = device)
     expect_same_fit(short_fit(x, method, device = device, cluster = cluster), alone)
-    together <- short_fit(shards, method, device = device, cluster = cluster, block_memory = 5e4)
+    together <- short_fit(shards, method, device = device, cluster = cluster, block_memory = 2e4)
     expect_same_fit(together, alone)
     expect_identical(together$device, alone$device)
   }
@@ -55,8 +55,7 @@ test_backends("missing cells are spread too, with restarts and a checkpoint", ba
   for (method in c(point_methods, "gibbs")) {
     fit <- function(...) short_fit(gaps, method, restarts = 2, device = device, ...)
     spread <- fit(cluster = cluster, checkpoint = withr::local_tempfile())
-    # With these gaps the sweeps of the start enlarge the rounding more than usual.
-    expect_same_fit(spread, fit(), slack = if (method == "gibbs") 1 else 3)
+    expect_same_fit(spread, fit())
   }
 })
 
@@ -138,7 +137,7 @@ test_that("an MPI cluster works", {
   # Few sweeps, since Rmpi has a worker collect its garbage after every reply.
   fit <- bquote(bnmf::bnmf(
     bnmf::count_shards(.(dirname(shards$blocks$path[1]))), 5,
-    start = "random", seed = 1, cluster = cluster, control = bnmf::bnmf_control(8, 0)
+    start = "random", seed = 1, cluster = cluster, control = bnmf::bnmf_control(3, 0)
   ))
   script <- bquote({
     cluster <- parallel::makeCluster(2, type = "MPI")
