@@ -100,31 +100,13 @@ fold_adjustment <- function(fit) {
 
 is_attribution <- function(fit) inherits(fit, "bnmf_attribution")
 
-# What check_fit() does not cover.
+# As check_fit(), with the other arrays that reach native code.
 check_attribution <- function(fit, arg) {
-  check_fit(fit, arg)
-  draws <- if (is.list(fit[["draws"]])) fit$draws
-  require_whole(c(
-    exposures = is.matrix(fit[["exposures"]]) && is_non_negative(fit$exposures, length(fit$h)),
-    draws = methods::is(draws$h, "dgCMatrix") && nrow(draws$h) == length(fit$h) &&
-      identical(dim(draws$size), c(ncol(fit$h), ncol(draws$h))) && is_non_negative(draws$size),
-    learnt_fields(fit)
-  ), arg)
+  fit <- check_fit(fit, arg)
+  cells <- ncol(fit$w) * max(nlevels(fit[["group"]]), 1)
+  sizes <- c(adjustment = nrow(fit$w), prevalence = cells, meanlog = cells, sdlog = cells, shape = 1)
+  whole <- function(values, size) is.double(values) && length(values) == size && !anyNA(values)
+  require_whole(mapply(\(name, size) whole(fit[[name]], size), names(sizes), sizes), arg)
+  require_whole(c(shape = min(fit$shape) > 0), arg)
   invisible(fit)
-}
-
-learnt_fields <- function(fit) {
-  by_group <- function(values) {
-    shape <- c(ncol(fit$w), NCOL(fit[["prevalence"]]))
-    is.double(values) && identical(dim(values), shape) && all(is.finite(values))
-  }
-  c(
-    adjustment = is_non_negative(fit[["adjustment"]], nrow(fit$w)),
-    prevalence = by_group(fit[["prevalence"]]), meanlog = by_group(fit[["meanlog"]]),
-    sdlog = by_group(fit[["sdlog"]]) && min(fit$sdlog) > 0,
-    shape = is_number(fit[["shape"]]) && fit$shape > 0,
-    group = is.null(fit[["group"]]) || is.factor(fit$group),
-    used = is.integer(fit[["used"]]) && length(fit$used) > 0 &&
-      all(fit$used %in% seq_len(nrow(fit$w)))
-  )
 }

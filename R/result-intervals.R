@@ -42,7 +42,7 @@ credible_intervals <- function(fit, what = c("h", "w", "size"), level = 0.9, new
                                absent = c("zero", "unobserved"), batch = NULL, group = NULL,
                                samples_in = c("columns", "rows"), seed = NULL, threads = NULL) {
   check_dots_empty(...)
-  check_draws(fit)
+  fit <- check_draws(fit)
   what <- check_choice(what)
   level <- check_fraction(level)
   absent <- check_absent(absent)
@@ -79,7 +79,7 @@ presence <- function(fit, above = 0.01, newdata = NULL, ..., absent = c("zero", 
                      batch = NULL, group = NULL, samples_in = c("columns", "rows"), seed = NULL,
                      threads = NULL) {
   check_dots_empty(...)
-  check_draws(fit)
+  fit <- check_draws(fit)
   above <- check_fraction(above)
   absent <- check_absent(absent)
   if (!is.null(newdata)) {
@@ -99,30 +99,15 @@ check_is_new <- function(arguments, newdata) {
 }
 
 check_draws <- function(fit, arg = "fit") {
-  check_fit(fit, arg)
   if (is_attribution(fit)) return(check_attribution(fit, arg))
+  fit <- check_fit(fit, arg)
   if (fit$method != "gibbs") {
     abort(
       "fit", "{.arg {arg}} is a point fit, by {.val {fit$method}}.",
       'Sample from it with {.code bnmf(x, method = "gibbs", start = fit)}.'
     )
   }
-  require_whole(c(known = !is.null(fit[["known"]])), arg)
   draws <- if (is.list(fit[["draws"]])) fit$draws
-  count <- ncol(draws$size)
-  shapes <- list(
-    w = c(dim(fit$w) - c(0, fit$known), length(draws$paired)), h = c(dim(fit$h), count),
-    size = c(ncol(fit$h), count)
-  )
-  whole <- function(name) {
-    values <- draws[[name]]
-    identical(as.double(dim(values)), as.double(shapes[[name]])) && is.double(values) &&
-      (length(values) == 0 || is_non_negative(values))
-  }
-  chained <- is_number(draws$chains) && isTRUE(
-    all(c(count, length(draws$paired)) %% draws$chains == 0)
-  )
-  if (!all(vapply(names(shapes), whole, NA)) || !chained || min(count, length(draws$paired)) == 0) {
-    abort("fit", "{.arg {arg}} has been edited: its {.field draws} are not valid. Fit it again.")
-  }
+  require_whole(c(draws = identical(dim(draws$h), c(dim(fit$h), ncol(draws$size)))), arg)
+  invisible(fit)
 }
