@@ -1,19 +1,48 @@
 #' Which components of a catalogue each sample has
 #'
 #' Finds which known components, such as mutational signatures or cell types, are in each sample,
-#' how many of its tokens each one made, and how sure that is. Unlike `bnmf(known = )` it can say
+#' how many of its counts each one made, and how sure that is. Unlike `bnmf(known = )` it can say
 #' that a component is absent, and it allows for counts that vary more than Poisson counts do.
 #'
 #' @section The model:
-#' The activity of a component in a sample is zero, or else log-normal. Counts are negative binomial
-#' about the catalogue times the activities, with variance `mean + mean^2 / shape`. The samples of a
-#' call teach each other how common each component is, how active it usually is, and the `shape`. So
-#' give a whole cohort at once, with a `group` for each kind of tumour or tissue.
+#' Component `k` is in sample `j` with the probability `prevalence[k]`. Its activity `a[k, j]` is
+#' then log-normal, with `meanlog[k]` and `sdlog[k]`, and otherwise zero. The count of feature `i`
+#' is negative binomial:
 #'
-#' The posterior is sampled by Metropolis moves. A sweep offers every component of every sample
-#' three chances to enter, leave or change. Zero counts cost as much as others, so time grows with
-#' features times components times samples: for genes, keep the markers with [label_profiles()].
-#' Results do not depend on the number of threads.
+#' ```
+#' mean     = adjustment[i] * sum(w[i, ] * a[, j])
+#' variance = mean + mean^2 / shape
+#' ```
+#'
+#' All but `w` are learnt from the samples together, so give a whole cohort at once, with a `group`
+#' for each kind of tumour or tissue. Each group gets the answer that it would get alone.
+#'
+#' The posterior is sampled by Markov chains. Their time grows with features times components times
+#' samples, zero counts included: for genes, keep the markers with [label_profiles()]. Results do
+#' not depend on the number of threads.
+#'
+#' @section A catalogue that is a little wrong:
+#' Real signatures differ a little from the catalogue's, in the same way in every tumour. Taken at
+#' face value, that looks like a dozen small signatures that everyone has. So a short first run
+#' measures how much of the catalogue's weight the `adjustment` must move. If that is over 1%, and
+#' more than noise explains, a message says so and the group is treated with caution:
+#' * A sample adds to a component's prevalence only if the component clearly changes its spectrum:
+#'   it must make 3.5% of the counts if it has peaks of its own, and up to 15% if it has none. A
+#'   sample can still have less on its own evidence, down to 1%.
+#' * `shape` is at most 12, which widens the intervals.
+#' * The prevalences and the other shared numbers are estimated first, and then held while the
+#'   samples are drawn. `rhat` judges that second step. Which of several flat signatures a whole
+#'   cohort gets can still change with the seed; `candidates` settles it.
+#'
+#' @section A component that the catalogue lacks:
+#' In a group of five samples or more, up to three further components are learnt if the counts call
+#' for them, so that similar entries do not stand in for them. There is then a warning, and
+#' `unexplained` is their share of each sample. `h` and `exposures` have rows for the catalogue
+#' alone, and still account for all the counts. To count the new components apart, attribute again
+#' with `cbind(fit$w, fit$unknown$w)` as the catalogue.
+#'
+#' Where the catalogue is also a little wrong, as on real tumours, only a component that is like no
+#' mixture of its entries is found. A partial catalogue is not searched.
 #'
 #' @section Catalogues:
 #' Features are matched by name, or by position if either side has no names. A data frame or a file
@@ -29,32 +58,32 @@
 #' Counts in a feature that no component has are left out of the model, and follow the sample's
 #' other counts in `exposures`. The package ships no catalogue.
 #'
-#' @section Checks:
-#' There is a warning
-#' * if the chains disagree about more than one sample in twenty (`rhat` above 1.1);
-#' * if a sample's `similarity` is below 0.9 by more than Poisson noise explains;
-#' * if the `adjustment` moves more than a tenth of the catalogue's weight.
+#' @section Warnings:
+#' * The chains disagree about more than one sample in twenty (`rhat` above 1.1).
+#' * The catalogue lacks a component, or a sample's `similarity` is below 0.9 by more than its noise
+#'   explains.
+#' * The `adjustment` moves more than an eighth of the catalogue's weight, as it does for exomes
+#'   without `opportunities`.
 #'
-#' @section Where the model is wrong:
-#' * **A signature that the catalogue lacks is replaced by those most like it, with confidence, and
-#'   mostly without a warning.** The more tumours have it, the more of the sure calls are wrong.
-#'   Look for such signatures with [bnmf_consensus()].
-#' * With a few dozen mutations a tumour, calls with a `probability` above 0.95 still hold, but many
+#' @section Limits:
+#' * With a few dozen mutations a tumour, calls with a `probability` above 0.95 hold, but many
 #'   signatures go unfound and intervals are too narrow.
-#' * Under Poisson noise, or with activities that are not log-normal, such calls hold too, and
-#'   intervals are a little too narrow.
 #' * Among a few samples and a whole catalogue, the smaller signatures change with the seed. Offer
-#'   only what is plausible, and read `probability` before `h`.
+#'   plausible `candidates`, and read `probability` before `h`.
 #'
 #' @inheritParams common-arguments
 #' @param x Counts, with features in rows and samples in columns: a matrix, anything that
 #'   [as_counts()] takes, or a vector for one sample. `NA` is not allowed.
 #' @param catalogue Up to 1,024 components in columns: a matrix, a data frame, the path of a text
 #'   table with a header, a fit, or a result of [label_profiles()].
-#' @param group A label for each sample, or the name of a column of the metadata of `x`. Each group
-#'   learns its own prevalences and activities. If both it and the samples have names, they are
-#'   matched.
-#' @param adjust Allow a factor for each feature, shared by all samples, for a catalogue that is a
+#' @param group A label for each sample, or the name of a column of the metadata of `x`. If both
+#'   it and the samples have names, they are matched.
+#' @param candidates The names of the components on offer, or a list with those of each `group`.
+#'   The others get zeros. `NULL` offers all.
+#' @param opportunities For an exome or a panel: how often it offers each feature, relative to the
+#'   sequences that the catalogue was made from. Only the ratios matter. A vector, or a matrix with
+#'   a column for each sample, named by the features or by their contexts, such as `ACG`.
+#' @param adjust Allow a factor for each feature, shared by a group, for a catalogue that is a
 #'   little wrong or comes from another platform? The factors stay near one unless the counts ask
 #'   for more. One sample alone gets none.
 #' @param seed A whole number, or `NULL` to take one from R's generator. The same seed gives
@@ -67,18 +96,20 @@
 #'   [predict()][predict.bnmf_attribution], [fitted()], [tidy()] and [plot()][plot.bnmf_fit] work.
 #'
 #'   * `probability`: components by samples, the probability of any activity at all.
-#'   * `h`: the shares of the components whose probability is above one half. If they make less
-#'     than 70% of the sample, the next largest join them until they do. The others are
-#'     exactly zero. A sample without counts has the mean of the rest.
-#'   * `exposures`: the sample's tokens, shared among those components.
+#'   * `exposures`: each sample's counts, shared among the components whose probability is above one
+#'     half. If those make less than 70% of the sample, the next largest join them until they do.
+#'     The others are exactly zero.
+#'   * `h`: the same as shares of the sample. One without counts has the mean of its group.
 #'   * `similarity`: each sample's cosine with its [fitted()] counts.
-#'   * `w`: the catalogue on the features of `x`, with columns that sum to one. What a partial
-#'     catalogue leaves over is spread on the other features, or stands in a last row `(others)`.
-#'     `used` numbers the rows that were modelled.
-#'   * `adjustment`: the factor of each feature. Expected counts are `adjustment * w %*% h`, times
-#'     each sample's `size`.
-#'   * `prevalence`, and `meanlog` and `sdlog` of the activities: components by groups. `group` and
-#'     `shape` are as above.
+#'   * `unexplained`: the share of each sample that is from components which the catalogue lacks.
+#'     `unknown` is `NULL`, or has their `w`, `prevalence`, `meanlog` and `sdlog`.
+#'   * `w`: the catalogue on the features of `x`, times the mean `opportunities`, with columns that
+#'     sum to one. What a partial catalogue leaves over is spread on the other features, or stands
+#'     in a last row `(others)`. `used` numbers the rows that were modelled.
+#'   * `adjustment`: the factor of each feature; with a `group`, a column for each. Expected counts
+#'     are `proportions(adjustment * w, 2) %*% h`, times each sample's `size`.
+#'   * For each `group`: `misfit`, the share of the catalogue's weight that the adjustment moves;
+#'     whether it was `cautious`; its `shape`; and a column of `prevalence`, `meanlog` and `sdlog`.
 #'   * `rhat` for each sample, `diagnostics` for each component, `converged`, and the `trace` of the
 #'     log-likelihood.
 #'   * `draws`: `h` as a sparse matrix with a row for each element and a column for each draw, and
@@ -95,13 +126,16 @@
 #' fit$probability
 #' credible_intervals(fit)
 #' @export
-attribute_counts <- function(x, catalogue, group = NULL, ..., adjust = TRUE,
+attribute_counts <- function(x, catalogue, group = NULL, ..., candidates = NULL,
+                             opportunities = NULL, adjust = TRUE,
                              samples_in = c("columns", "rows"), seed = NULL, device = "auto",
                              threads = NULL, control = NULL) {
   check_dots_empty(...)
   adjust <- check_flag(adjust)
-  control <- resolve_control(control %||% bnmf_control(), sampling = NULL)
-  running <- list(device = check_device(device), threads = resolve_threads(threads))
+  running <- list(
+    control = resolve_control(control %||% bnmf_control(), sampling = NULL),
+    device = check_device(device), threads = resolve_threads(threads)
+  )
   data <- prepare_cohort(x, samples_in, running$threads, "x")
   require_tokens(data)
   catalogue <- as_catalogue(catalogue, "catalogue", data$x)
@@ -109,21 +143,26 @@ attribute_counts <- function(x, catalogue, group = NULL, ..., adjust = TRUE,
     catalogue, rownames(data$x), nrow(data$x), "catalogue", "x", data$feature_totals
   )
   group <- if (!is.null(group)) attribution_groups(group, x, data$x)
+  offered <- resolve_candidates(candidates, colnames(aligned$w), group)
+  opportunities <- resolve_opportunities(opportunities, data$x)
   running$seed <- resolve_seed(seed)
 
-  used <- which(rowSums(aligned$w) > 0, useNames = FALSE)
-  counts <- explained_counts(data, used, aligned$partial)
-  w <- aligned$w[used, , drop = FALSE]
-  # One sample cannot tell a fault of the catalogue from its own noise.
-  adjust <- adjust && sum(Matrix::colSums(counts) > 0) > 1
-  start <- starting_parameters(counts, w, group)
-  for (settings in chain_lengths(control, counts, w)) {
-    running$control <- settings
-    sampled <- sample_activities(counts, w, group, start, running, learn = TRUE, adjust = adjust)
-    mixing <- check_mixing(sampled, settings, data$sample_totals)
-    if (isTRUE(mixing$converged)) break
-  }
-  with_mixing(new_attribution(sampled, data, counts, aligned, used, group, running), mixing)
+  w <- whole_catalogue(aligned, data)
+  usual <- if (!is.null(opportunities)) rowMeans(opportunities) else rep(1, nrow(data$x))
+  if (!is.null(opportunities)) w <- offer_components(w, usual)
+  used <- which(rowSums(aligned$w[, unique(unlist(offered)), drop = FALSE]) * usual > 0)
+  used <- unname(used)
+  relative <- relative_opportunities(opportunities, usual, ncol(data$x))
+  cohort <- new_cohort(
+    explained_counts(data, used, aligned$partial), w[used, , drop = FALSE],
+    relative[used, , drop = FALSE]
+  )
+  runs <- by_group(cohort, group, offered, running, function(cohort, running, ...) {
+    attribute_cohort(cohort, running, adjust, complete = !aligned$partial)
+  })
+  if (is.null(relative) && !is.null(opportunities)) opportunities <- usual
+  given <- list(w = w, used = used, group = group, opportunities = opportunities)
+  new_attribution(runs, given, data, running, aligned$partial)
 }
 
 # prepare_counts(), where a vector is one sample.
@@ -133,14 +172,6 @@ prepare_cohort <- function(x, samples_in, threads, arg) {
     samples_in <- "columns"
   }
   prepare_counts(x, samples_in, threads, arg = arg)
-}
-
-attribution_groups <- function(group, x, counts) {
-  group <- sample_factor(group, x, counts, "group", 1e4)
-  if (anyNA(group)) {
-    abort("argument", "{.arg group} is NA for sample {which(is.na(group))[1]}. Give it a label.")
-  }
-  group
 }
 
 # The rows of the counts that the catalogue can explain.

@@ -17,94 +17,169 @@ estimate_shares <- function(share, probability) {
   kept / by_column(pmax(colSums(kept), 1e-300), nrow(kept))
 }
 
-# The `h`, `probability` and `draws` of a run. An empty sample gets the shares `otherwise`.
-summarise_activities <- function(sampled, names, otherwise = NULL) {
-  h <- estimate_shares(sampled$share, sampled$probability)
-  h[, colSums(h) == 0] <- otherwise %||% proportions(rowSums(h))
-  dimnames(h) <- dimnames(sampled$probability) <- names
-  list(h = h, probability = sampled$probability, draws = sampled$draws)
+# Shares each count of a run's cohort among the components of `h`, by what each is expected to give.
+# The factors of a feature are the same for all of them, so they only decide what a share is worth.
+share_counts <- function(cohort, h, adjustment) {
+  for (samples in dense_runs(cohort$x)) {
+    factors <- if (!is.null(cohort$opportunities)) cohort$opportunities[, samples, drop = FALSE]
+    yield <- c(crossprod(cohort$w, adjustment * (factors %||% 1))) + cohort$rest
+    activity <- h[, samples, drop = FALSE] / pmax(yield, 1e-30)
+    ratios <- as.matrix(cohort$x[, samples, drop = FALSE]) / pmax(cohort$w %*% activity, 1e-100)
+    tokens <- activity * crossprod(cohort$w, ratios)
+    shared <- colSums(tokens) > 0
+    h[, samples[shared]] <- normalise_columns(tokens[, shared, drop = FALSE])
+  }
+  h
 }
 
-# The sums of src/attribution/exposures.h, and `exposures` that add up to the samples' `totals`.
-share_counts <- function(counts, w, adjustment, h, totals, threads) {
-  shared <- native("share_counts", list(
-    x = counts, w_by_feature = t(w), adjustment = adjustment, h = h, rank = ncol(w),
-    threads = threads
-  ))
-  # A component may have much of its weight in features that were left out.
-  tokens <- shared$tokens / colSums(w)
-  bare <- colSums(tokens) == 0
-  tokens[, bare] <- h[, bare]
-  shared$exposures <- tokens * by_column(totals / colSums(tokens), nrow(h))
-  dimnames(shared$exposures) <- dimnames(h)
-  shared
+# The samples, in runs that are small enough to make dense.
+dense_runs <- function(x) {
+  unname(split(seq_len(ncol(x)), (seq_len(ncol(x)) * as.double(nrow(x))) %/% 1e6))
+}
+
+# Adds the estimate `h` to a run. Where all of a component's features were seen, the counts
+# themselves are shared, so that one which can only have come from one component goes to it.
+with_estimate <- function(run, cohort) {
+  cohort <- cohort_components(cohort, run$components)
+  run$h <- estimate_shares(run$share, run$probability)
+  if (max(cohort$rest) < 1e-9) run$h <- share_counts(cohort, run$h, run$adjustment)
+  run
 }
 
 others_row <- "(others)"
 
-# `counts` are the `used` rows of the data.
-new_attribution <- function(sampled, data, counts, aligned, used, group, running) {
+# The columns of an aligned catalogue on all the features, so that each sums to one.
+whole_catalogue <- function(aligned, data) {
   w <- complete_catalogue(aligned, data$feature_totals)
   rest <- matrix(pmax(1 - colSums(w), 0), 1, dimnames = list(others_row, NULL))
-  if (max(rest) > 1e-9) w <- rbind(w, rest)
-  fit <- c(list(w = w), summarise_activities(sampled, list(colnames(w), colnames(counts))))
-  totals <- stats::setNames(data$sample_totals, colnames(counts))
-  modelled <- w[used, , drop = FALSE]
-  shared <- share_counts(counts, modelled, sampled$adjustment, fit$h, totals, running$threads)
-  by_group <- function(values) matrix(values, ncol(w), dimnames = list(colnames(w), levels(group)))
-  fit <- c(fit, list(
-    size = Matrix::colSums(counts) / drop(crossprod(sampled$adjustment, modelled) %*% fit$h),
-    exposures = shared$exposures, group = group, used = used,
-    adjustment = stats::setNames(replace(rep(1, nrow(w)), used, sampled$adjustment), rownames(w)),
-    prevalence = by_group(sampled$prevalence), meanlog = by_group(sampled$mean),
-    sdlog = by_group(sampled$spread), shape = sampled$size, tokens = rowSums(shared$exposures),
-    totals = totals, known = ncol(w),
-    trace = data.frame(
-      sweep = seq_along(sampled$trace), moved = NA_real_,
-      objective = sampled$trace - log_factorials(counts, data, running$threads), discarded = FALSE
-    ),
-    cells = prod(dim(data$x)), method = "attribution",
-    prior = resolve_prior(bnmf_prior(), dim(data$x), ncol(w), data$tokens, ncol(w)),
-    control = running$control, device = sampled$device, threads = running$threads,
-    seed = running$seed, format_version = fit_format_version
-  ))
-  # Features that the counts lack have no part in their likelihood.
-  seen <- seq_len(nrow(data$x))
-  plain <- replace(fit, c("w", "adjustment"), list(w[seen, , drop = FALSE], fit$adjustment[seen]))
-  fit$log_lik <- fit_log_lik(fold_adjustment(plain), data)
-  if (!aligned$partial) {
-    # Counts that no entry explains are the catalogue's failing too.
-    others <- if (length(used) < nrow(data$x)) Matrix::colSums(data$x[-used, , drop = FALSE]^2)
-    shared$squares <- shared$squares + others %||% 0
-    report_adjustment(fit)
-  }
-  fit$similarity <- check_similarity(fit, shared$products, shared$squares)
+  if (max(rest) > 1e-9) rbind(w, rest) else w
+}
+
+# `given` has the fit's `w`, `used`, `group` and `opportunities`.
+new_attribution <- function(runs, given, data, running, partial) {
+  w <- given$w
+  joined <- join_groups(runs, list(colnames(w), colnames(data$x)), c(ncol(w), ncol(data$x)))
+  totals <- stats::setNames(data$sample_totals, colnames(data$x))
+  exposures <- joined$h * by_column(totals, ncol(w))
+  longest <- runs[[which.max(vapply(runs, function(run) run$control$thin, 0))]]
+  fit <- c(
+    given, joined[c("h", "probability", "draws", "unexplained")], learnt_fields(runs, given),
+    list(
+      size = totals, exposures = exposures, tokens = rowSums(exposures), totals = totals,
+      known = ncol(w), trace = joined_trace(runs), cells = prod(dim(data$x)),
+      method = "attribution", family = "poisson",
+      prior = resolve_prior(bnmf_prior(0.1, 0.25), dim(data$x), ncol(w), data$tokens, ncol(w)),
+      control = longest$control, device = max(vapply(runs, `[[`, "", "device")),
+      threads = running$threads, seed = running$seed, format_version = fit_format_version
+    )
+  )
+  modelled <- vapply(runs, \(run) seq_len(nrow(w)) %in% given$used[run$features], logical(nrow(w)))
+  # Counts that no entry explains are the catalogue's failing too, unless it is partial.
+  features <- if (partial) given$used else seq_len(nrow(data$x))
+  compared <- compare_counts(fit, data, features, matrix(modelled, nrow(w)))
+  fit$size[] <- compared$size
+  fit$similarity <- stats::setNames(compared$similarity, colnames(fit$h))
+  fit$log_lik <- fit_log_lik(fold_adjustment(fit), data)
+  report_misfit(fit, compared$poorly, partial)
+  fit <- with_mixing(fit, joined$within, joined$between)
   structure(fit, class = c("bnmf_attribution", "bnmf_fit"))
 }
 
-log_factorials <- function(counts, data, threads) {
-  if (nrow(counts) < nrow(data$x)) data <- native("census", list(x = counts, threads = threads))
-  data$log_factorials
+# What each group has learnt, in a column or an element of its own.
+learnt_fields <- function(runs, given) {
+  w <- given$w
+  groups <- levels(given$group)
+  each <- function(value) stats::setNames(unlist(lapply(runs, value)), groups)
+  found <- vapply(runs, function(run) length(run$unknown) / length(run$features), 0)
+  names <- c(colnames(w), sprintf("unknown%d", seq_len(sum(found))))
+  # A component that a group was not offered has no prevalence there.
+  priors <- Map(function(field, otherwise) {
+    values <- matrix(otherwise, length(names), length(runs), dimnames = list(names, groups))
+    for (n in seq_along(runs)) {
+      own <- ncol(w) + sum(found[seq_len(n - 1)]) + seq_len(found[n])
+      values[c(runs[[n]]$offered, own), n] <- runs[[n]][[field]]
+    }
+    values
+  }, c(prevalence = "prevalence", meanlog = "mean", sdlog = "spread"), c(0, 0, 1))
+  on_features <- function(field, otherwise, names) {
+    columns <- lapply(runs, function(run) {
+      values <- matrix(otherwise, nrow(w), length(run[[field]]) / length(run$features))
+      values[given$used[run$features], ] <- run[[field]] %||% numeric()
+      values
+    })
+    structure(do.call(cbind, columns), dimnames = list(rownames(w), names))
+  }
+  adjustment <- on_features("adjustment", 1, groups)
+  listed <- seq_len(ncol(w))
+  c(lapply(priors, function(values) values[listed, , drop = FALSE]), list(
+    adjustment = if (is.null(groups)) adjustment[, 1] else adjustment,
+    shape = each(function(run) run$size), cautious = each(function(run) run$cautious),
+    misfit = each(function(run) run$misfit),
+    unknown = if (sum(found) > 0) {
+      c(
+        list(w = on_features("unknown", 0, names[-listed])),
+        lapply(priors, function(values) values[-listed, , drop = FALSE])
+      )
+    }
+  ))
 }
 
-# An ordinary fit with the same expected counts, whose `w` includes the adjustment.
+# The log-likelihood of all groups after each sweep. One that has ended keeps its last value.
+joined_trace <- function(runs) {
+  sweeps <- seq_len(max(vapply(runs, function(run) length(run$trace), 0L)))
+  objective <- Reduce(`+`, lapply(runs, function(run) {
+    c(0, run$trace)[pmin(sweeps, length(run$trace)) + 1] - run$log_factorials
+  }))
+  data.frame(
+    sweep = sweeps, moved = rep(NA_real_, length(sweeps)), objective,
+    discarded = logical(length(sweeps))
+  )
+}
+
+# An ordinary fit with the same expected counts. Factors that all the samples share go into `w`, and
+# others act as those of batches do.
 fold_adjustment <- function(fit) {
-  w <- fit$w * fit$adjustment
-  h <- fit$h * colSums(w)
-  fit$w <- normalise_columns(w)
-  fit$h <- normalise_columns(h)
-  fit$size <- fit$size * colSums(h)
-  fit$adjustment <- NULL
+  factors <- as.matrix(fit$adjustment)
+  if (isTRUE(fit[["unadjusted"]])) {
+    tokens <- fit$h * colSums(fit$w * factors[, 1])
+    fit[c("h", "size")] <- list(normalise_columns(tokens), fit$size * colSums(tokens))
+  }
+  batch <- fit[["group"]]
+  given <- fit[["opportunities"]]
+  relative <- if (is.matrix(given)) relative_opportunities(given, rowMeans(given), ncol(given))
+  if (!is.null(relative)) {
+    factors <- factors[, batch %||% rep(1, ncol(fit$h)), drop = FALSE]
+    factors[seq_len(nrow(relative)), ] <- factors[seq_len(nrow(relative)), ] * pmax(relative, 1e-30)
+    batch <- factor(seq_len(ncol(fit$h)))
+  }
+  if (all(factors == factors[, 1])) {
+    fit$w <- normalise_columns(fit$w * factors[, 1])
+  } else {
+    colnames(factors) <- levels(batch)
+    fit[c("batch", "batch_effects")] <- list(batch, factors)
+  }
+  fit[c("adjustment", "unadjusted")] <- NULL
   structure(fit, class = "bnmf_fit")
 }
 
 is_attribution <- function(fit) inherits(fit, "bnmf_attribution")
 
+# In format 2 the groups shared one adjustment and shape, and `h` and its draws were shares before
+# the adjustment. They stay as they were stored.
+upgrade_attribution <- function(fit) {
+  groups <- ncol(fit$prevalence)
+  fit$unadjusted <- TRUE
+  fit$adjustment <- drop(matrix(fit$adjustment, nrow(fit$w), groups))
+  fit[c("shape", "cautious")] <- list(rep(fit$shape, groups), logical(groups))
+  fit
+}
+
 # As check_fit(), with the other arrays that reach native code.
 check_attribution <- function(fit, arg) {
   fit <- check_fit(fit, arg)
-  cells <- ncol(fit$w) * max(nlevels(fit[["group"]]), 1)
-  sizes <- c(adjustment = nrow(fit$w), prevalence = cells, meanlog = cells, sdlog = cells, shape = 1)
+  rank <- ncol(fit$w)
+  sizes <- c(adjustment = nrow(fit$w), prevalence = rank, meanlog = rank, sdlog = rank, shape = 1)
+  sizes <- sizes * max(nlevels(fit[["group"]]), 1)
   whole <- function(values, size) is.double(values) && length(values) == size && !anyNA(values)
   require_whole(mapply(\(name, size) whole(fit[[name]], size), names(sizes), sizes), arg)
   require_whole(c(shape = min(fit$shape) > 0), arg)

@@ -74,6 +74,7 @@ catalogue_rows <- function(catalogue, features, count, arg, of) {
   found <- lapply(labels, match_channels, names = features)
   rows <- found[[which.min(vapply(found, function(at) sum(is.na(at)), 0))]]
   if (all(is.na(rows))) {
+    for (table in labels) refuse_strands(features, table, of)
     turned <- !all(is.na(match_channels(features, colnames(catalogue$w))))
     abort(
       "argument", "{.arg {arg}} has none of the features of {.arg {of}}: it has",

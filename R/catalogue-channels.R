@@ -74,3 +74,18 @@ match_channels <- function(names, table) {
   }
   best
 }
+
+# As ACG, from a substitution that has been spelt.
+substitution_context <- function(spelt) sub("^(.:)?(.*)\\[(.)>.\\]", "\\2\\3", spelt)
+
+# Stops if `features` would match a `table` but for their strands.
+refuse_strands <- function(features, table, arg) {
+  spelt <- spell_substitution(features)
+  if (anyNA(match(sub("^.:", "", spelt), spell_substitution(table), incomparables = NA))) return()
+  pattern <- if (all(grepl("^.:", features))) "^.:" else "^[TUBN][:_ ]|[^A-Z](un)?transcribed$"
+  abort(
+    "argument", "{.arg {arg}} has strands, as in {describe(features[1])}, and the catalogue has",
+    "none. Add them up first:",
+    sprintf("{.code rowsum(as.matrix(x), sub('%s', '', rownames(x)))}.", pattern)
+  )
+}

@@ -8,7 +8,7 @@
 #' entry is tried with each of the 50 best pairs. An entry is added only if it raises the cosine by
 #' 0.005. A partial catalogue, from [label_profiles()], is compared on its own features.
 #'
-#' @param fit A `bnmf_fit`.
+#' @param fit A `bnmf_fit`, or components in any form that `catalogue` may have, such as a matrix.
 #' @inheritParams attribute_counts
 #' @return A data frame with a row for each `component`: the name of its `match` and their `cosine`;
 #'   the `mixture` of up to three entries as text, such as `"62% SBS2 + 38% SBS13"`, and its
@@ -18,19 +18,32 @@
 #' match_components(fit, label_profiles(austen$counts, austen$label))
 #' @export
 match_components <- function(fit, catalogue) {
-  check_fit(fit)
+  if (missing(fit) || inherits(fit, "bnmf_fit")) {
+    w <- check_fit(fit)$w
+    components <- component_labels(fit)
+  } else {
+    given <- as_catalogue(fit, "fit")
+    w <- given$w
+    rownames(w) <- Find(Negate(anyDuplicated), given$labels)
+    components <- factor(colnames(w), colnames(w))
+  }
   catalogue <- as_catalogue(catalogue, "catalogue")
-  aligned <- align_catalogue(catalogue, rownames(fit$w), nrow(fit$w), "catalogue", "fit")
+  aligned <- align_catalogue(catalogue, rownames(w), nrow(w), "catalogue", "fit")
   rows <- aligned$listed | !aligned$partial
-  entries <- aligned$w[rows, , drop = FALSE]
-  w <- fit$w[rows, , drop = FALSE]
+  data.frame(
+    component = components,
+    closest_mixtures(w[rows, , drop = FALSE], aligned$w[rows, , drop = FALSE])
+  )
+}
+
+closest_mixtures <- function(w, entries) {
   lengths <- sqrt(colSums(entries^2))
   gram <- crossprod(entries) / outer(lengths, lengths)
   cosines <- crossprod(entries, w) / outer(lengths, pmax(sqrt(colSums(w^2)), 1e-300))
   mixtures <- lapply(seq_len(ncol(w)), function(k) best_mixture(gram, cosines[, k]))
   best <- max.col(t(cosines), ties.method = "first")
   data.frame(
-    component = component_labels(fit), match = colnames(entries)[best],
+    match = colnames(entries)[best],
     cosine = pmin(cosines[cbind(best, seq_along(best))], 1),
     mixture = vapply(mixtures, describe_mixture, "", lengths),
     mixture_cosine = pmin(vapply(mixtures, `[[`, 0, "cosine"), 1)

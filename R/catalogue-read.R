@@ -1,6 +1,6 @@
 # A catalogue in any form, as a checked matrix `w` with named columns; the `labels` that might name
-# its rows; and whether it is `partial`, so that a column's sum is its weight on these rows. Names that
-# repeat, here or in the checked `counts` that it is for, must not be in doubt.
+# its rows; and whether it is `partial`, so that a column's sum is its weight on these rows. Names
+# that repeat, here or in the checked `counts` that it is for, must not be in doubt.
 as_catalogue <- function(catalogue, arg, counts = NULL) {
   if (missing(catalogue)) {
     abort("argument", "{.arg {arg}} is missing. Give a matrix of features by components.")

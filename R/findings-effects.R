@@ -102,7 +102,9 @@ component_effects <- function(fit, x, formula, data = NULL, replicate = NULL, le
   basis <- orthonormal(design$matrix)
   design <- with_dependence(design, basis$q, shares, search = is.null(replicate))
   known <- estimable_terms(design, basis)
-  report_batch_terms(counts$batches$of_sample[design$samples], design)
+  # An attribution's factors are not learnt at the cost of its shares.
+  batches <- if (fit$method != "attribution") counts$batches$of_sample
+  report_batch_terms(batches[design$samples], design)
 
   regression <- regress(design, basis$q, shares)
   components <- component_labels(fit)

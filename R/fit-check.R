@@ -1,4 +1,4 @@
-fit_format_version <- 2L
+fit_format_version <- 3L
 
 is_non_negative <- function(values, count = length(values)) {
   is.double(values) && length(values) == count && count > 0 && !anyNA(values) &&
@@ -46,5 +46,6 @@ upgrade_fit <- function(fit) {
     tokens <- if (complete) sum(fit$totals) else min(round(implied), sum(fit$totals))
     fit[c("family", "default_rate")] <- list("poisson", isTRUE(abs(implied / tokens - 1) < 1e-12))
   }
+  if (is_attribution(fit) && isTRUE(fit$format_version == 2)) fit <- upgrade_attribution(fit)
   replace(fit, "format_version", fit_format_version)
 }

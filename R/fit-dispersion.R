@@ -49,7 +49,7 @@ measure_dispersion <- function(fit, data) {
   total <- function(cells, weight) sum(rowSums(cells, na.rm = TRUE) * weight)
   check <- function(estimates) {
     means <- expected_cells(estimates, picked$features, picked$samples) + 0 * observed
-    phi <- excess_variance(fit, means, picked$features)
+    phi <- excess_variance(fit, means, picked$features, picked$samples)
     variance <- means * (1 + phi)
     found <- total((observed - means)^2, picked$weight)
     expected <- total(variance, picked$weight)

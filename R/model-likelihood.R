@@ -35,6 +35,6 @@ log_lik_by_cell <- function(fit, data) {
     counts <- dense_cells(data, features, samples)
     least <- (counts > 0) * by_column(least_weight * fit$size[samples], length(features))
     means <- pmax(expected_cells(fit, features, samples), least)
-    sum(log_density(counts, means, excess_variance(fit, means, features))[!is.na(counts)])
+    sum(log_density(counts, means, excess_variance(fit, means, features, samples))[!is.na(counts)])
   }, 0))
 }

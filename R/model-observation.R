@@ -34,12 +34,19 @@ table_sizes <- function(phi) ifelse(phi > 0, phi / log1p(phi), 1)
 
 feature_phi <- function(fit) unname(fit[["phi"]] %||% numeric(nrow(fit$w)))
 
-# The variance over the mean, less one, of some `features` with these means.
-excess_variance <- function(fit, means, features) {
-  feature_phi(fit)[features] + means / (fit[["shape"]] %||% Inf)
+# Each group of an attribution has a `shape` of its own.
+sample_shapes <- function(fit) {
+  rep_len(unname(fit[["shape"]] %||% Inf)[fit[["group"]] %||% 1], ncol(fit$h))
 }
 
-cell_variances <- function(fit, means, features) means * (1 + excess_variance(fit, means, features))
+# The variance over the mean, less one, of some `features` and `samples` with these means.
+excess_variance <- function(fit, means, features, samples) {
+  feature_phi(fit)[features] + means / by_column(sample_shapes(fit)[samples], length(features))
+}
+
+cell_variances <- function(fit, means, features, samples) {
+  means * (1 + excess_variance(fit, means, features, samples))
+}
 
 # `w` as the samples of a batch see it. The batch is a label or its number.
 batch_w <- function(fit, batch) {
@@ -95,8 +102,9 @@ draw_counts <- function(fit, times, seed, device, threads) {
   if (!is.null(fit[["shape"]])) {
     generator <- rng(seed = abs(seed), stream = 1 * (seed < 0), device = device)
     means <- expected_cells(fit, seq_len(size[1]), seq_len(size[2]))
+    shapes <- by_column(sample_shapes(fit), size[1])
     return(list(device = generator$device, counts = lapply(seq_len(times), function(time) {
-      rates <- c(means) * rng_gamma(generator, length(means), fit$shape, fit$shape)
+      rates <- c(means) * rng_gamma(generator, length(means), shapes, shapes)
       as_counts(replace(means, TRUE, rng_poisson(generator, length(means), rates)))
     })))
   }

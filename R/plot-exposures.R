@@ -1,13 +1,16 @@
+# Past this many samples, bars would be too thin to draw.
+most_exposure_bars <- 5000
+
 # A panel for each group, on its own scale, since a few samples can have a hundred times the tokens
 # of the rest.
 plot_exposures <- function(fit, samples, components, group) {
-  tokens <- if (is_attribution(fit)) check_attribution(fit, "x")$exposures else token_margins(fit)
+  tokens <- exposure_counts(fit)
   tokens <- tokens[, samples, drop = FALSE]
   groups <- droplevels(group[samples] %||% factor(rep("", length(samples))))
   order <- order(groups, -colSums(tokens))
   groups <- groups[order]
   position <- sequence(tabulate(groups))
-  width <- ceiling(length(samples) / most_bars)
+  width <- ceiling(length(samples) / most_exposure_bars)
   bar <- cumsum((position - 1) %% width == 0)
   members <- tabulate(bar)
   heights <- t(rowsum(t(tokens[, order, drop = FALSE]), bar) / members)
@@ -39,10 +42,19 @@ plot_exposures <- function(fit, samples, components, group) {
           if (width > 1) sprintf("; a bar is the mean of %d", width)
         )
       },
-      y = "Tokens", fill = NULL
+      y = count_unit(fit), fill = NULL
     ) +
     plot_theme(
       panel.grid.major.x = ggplot2::element_blank(), legend.key.size = ggplot2::unit(11, "pt"),
       strip.text = ggplot2::element_text(face = "bold")
     )
+}
+
+exposure_counts <- function(fit) if (is_attribution(fit)) fit$exposures else token_margins(fit)
+
+# What a user would call the units of the counts.
+count_unit <- function(fit) {
+  names <- utils::head(feature_labels(fit), 20)
+  spellers <- list(spell_substitution, spell_doublet, spell_indel)
+  if (any(vapply(spellers, function(spell) !anyNA(spell(names)), NA))) "Mutations" else "Counts"
 }

@@ -19,8 +19,10 @@
 #' * `"spectrum"`: `w` as bars, with the intervals of a Gibbs fit. Substitutions such as `A[C>T]G`,
 #'   in any spelling of [attribute_counts()], have the colours and order of their field. Of more
 #'   than 200 other features, the 100 heaviest are shown.
-#' * `"exposures"`: the tokens of each component as stacked bars, with the largest sample first.
-#'   Each group has a panel and a scale of its own.
+#' * `"exposures"`: the counts of each component as stacked bars, with the largest sample first.
+#'   Each group has a panel and a scale of its own, and each of up to 5,000 samples a bar.
+#' * `"residuals"`: the counts in `data` of up to four samples, those that the fit expects, and the
+#'   difference. It shows what a catalogue or a fit has missed.
 #'
 #' @param x,object A `bnmf_fit`.
 #' @param type See below. An argument that the type has no use for is an error.
@@ -35,6 +37,8 @@
 #'   tissue, a field or an embedding. Row names are matched as for `group`. Samples with `NA` are
 #'   left out.
 #' @param time A number or a date for each sample, matched as for `group`.
+#' @param data The counts that were fitted, which a fit does not hold. `autoplot()` also takes them
+#'   as `x`.
 #' @param ... Must be empty, except that `autoplot()` passes it to `plot()`.
 #' @return A ggplot, which is drawn when it is printed.
 #' @references Okabe and Ito (2008). Color universal design. The first colours are theirs.
@@ -49,18 +53,18 @@
 plot.bnmf_fit <- function(x,
                           type = c(
                             "proportions", "features", "trace", "intervals", "heatmap", "map",
-                            "spectrum", "exposures"
+                            "spectrum", "exposures", "residuals"
                           ),
                           group = NULL, ..., samples = NULL, components = NULL, n = NULL,
                           by = c("distinctive", "weight", "frex"), level = 0.9, position = NULL,
-                          time = NULL) {
+                          time = NULL, data = NULL) {
   check_dots_empty(...)
   check_fit(x, "x")
   type <- check_choice(type)
   require_package("ggplot2", "Plotting")
   given <- list(
     group = group, samples = samples, components = components, n = n, position = position,
-    time = time, by = if (!missing(by)) by, level = if (!missing(level)) level
+    time = time, data = data, by = if (!missing(by)) by, level = if (!missing(level)) level
   )
   most <- if (type %in% c("heatmap", "map")) most_components else length(component_palette)
   require_used(names(Filter(Negate(is.null), given)), type, x, most)
@@ -70,6 +74,7 @@ plot.bnmf_fit <- function(x,
   components <- shown_components(x, components, samples, most)
   if (type == "map") position <- resolve_position(position, x)
   if (!is.null(time)) time <- check_time(per_sample(time, colnames(x$h), ncol(x$h), "time", TRUE))
+  if (type == "residuals") return(plot_residuals(x, data, samples))
   x <- with_shown_names(x)
   if (!is.null(time)) return(plot_series(x, samples, components, group, time))
   switch(type,
@@ -96,7 +101,8 @@ require_used <- function(given, type, fit, most) {
     intervals = c(of_samples, "level"),
     map = c(of_samples, "position"),
     spectrum = c(of_components, if (fit$method == "gibbs") "level"),
-    exposures = of_samples
+    exposures = of_samples,
+    residuals = c("data", "samples")
   )
   if (all(given %in% used)) return(invisible())
   abort(
@@ -117,7 +123,10 @@ with_shown_names <- function(fit) {
 
 #' @rdname plot.bnmf_fit
 #' @exportS3Method ggplot2::autoplot
-autoplot.bnmf_fit <- function(object, ...) plot(object, ...) # nolint: object_name_linter.
+autoplot.bnmf_fit <- function(object, ...) { # nolint: object_name_linter.
+  with_counts <- function(..., x) if (missing(x)) plot(object, ...) else plot(object, ..., data = x)
+  with_counts(...)
+}
 
 resolve_group <- function(group, fit) {
   if (is.null(group)) return(NULL)

@@ -14,12 +14,9 @@ plot_spectrum <- function(fit, components, level) {
     weight = c(fit$w[rows, components])
   )
   bars$fill <- rep(channels$class, length(labels)) %||% bars$component
-  columns <- ceiling(length(labels) / 10)
-  named <- length(rows) * columns <= 100
-  classes <- if (!is.null(channels$class)) tapply(seq_along(rows), channels$class, mean)
-  above <- if (!is.null(classes)) {
-    ggplot2::dup_axis(name = NULL, breaks = c(classes), labels = names(classes))
-  }
+  columns <- ceiling(length(labels) / 15)
+  plain <- is.null(channels$class)
+  colours <- if (plain) component_colours(fit, components) else substitution_colours
   sampled <- fit$method == "gibbs" && any(components > fit$known)
   ggplot2::ggplot(bars, ggplot2::aes(.data$x, .data$weight, fill = .data$fill)) +
     ggplot2::geom_col(width = if (length(rows) > 200) 1 else 0.7, show.legend = FALSE) +
@@ -30,28 +27,54 @@ plot_spectrum <- function(fit, components, level) {
       labeller = ggplot2::label_wrap_gen(14)
     ) +
     ggplot2::scale_fill_manual(
-      values = if (is.null(classes)) component_colours(fit, components) else substitution_colours
+      values = colours
     ) +
-    ggplot2::scale_x_continuous(
-      breaks = if (named) seq_along(rows), labels = if (named) channels$label,
-      sec.axis = above %||% ggplot2::waiver(), expand = c(0, 0.5)
-    ) +
+    channel_axis(channels, columns) +
     ggplot2::scale_y_continuous(
       n.breaks = 3, labels = percent, expand = ggplot2::expansion(c(0, 0.05))
     ) +
     ggplot2::labs(
-      x = if (length(rows) < nrow(fit$w)) {
-        sprintf("The %d heaviest of %s features", length(rows), big_number(nrow(fit$w)))
-      },
+      x = channel_title(rows, nrow(fit$w)),
       y = paste0("Weight", if (sampled) sprintf(", with %g%% credible interval", 100 * level))
     ) +
-    plot_theme(
-      panel.grid.major.x = ggplot2::element_blank(),
+    channel_theme(
+      channels, columns,
       strip.text.y.right = ggplot2::element_text(face = "bold", angle = 0, hjust = 0),
-      axis.text.x.top = ggplot2::element_text(face = "bold", size = if (columns > 1) 6 else 9),
-      axis.text.x.bottom = ggplot2::element_text(size = 5.5, angle = 90, hjust = 1, vjust = 0.5),
-      axis.text.y = ggplot2::element_text(size = 7)
+      panel.spacing.y = ggplot2::unit(if (length(labels) > 8) 3 else 6, "pt")
     )
+}
+
+# Every bar has its label where there is room. Where there is not, substitutions keep their classes,
+# and other features every so many of their names.
+channel_axis <- function(channels, columns) {
+  at <- seq_along(channels$row)
+  every <- ceiling(length(at) * columns / 100)
+  classes <- if (!is.null(channels$class)) tapply(at, channels$class, mean)
+  scale <- function(...) ggplot2::scale_x_continuous(..., expand = c(0, 0.5))
+  if (is.null(classes)) {
+    at <- at[(at - 1) %% every == 0]
+    return(scale(breaks = at, labels = channels$label[at]))
+  }
+  if (every > 1) return(scale(breaks = c(classes), labels = names(classes)))
+  above <- ggplot2::dup_axis(name = NULL, breaks = c(classes), labels = names(classes))
+  scale(breaks = at, labels = channels$label, sec.axis = above)
+}
+
+channel_title <- function(rows, count) {
+  if (length(rows) < count) {
+    sprintf("The %d heaviest of %s features", length(rows), big_number(count))
+  }
+}
+
+channel_theme <- function(channels, columns, ...) {
+  classes <- ggplot2::element_text(face = "bold", size = if (columns > 1) 7 else 9)
+  names <- ggplot2::element_text(size = 5.5, angle = 90, hjust = 1, vjust = 0.5)
+  crowded <- !is.null(channels$class) && length(channels$row) * columns > 100
+  plot_theme(
+    panel.grid.major.x = ggplot2::element_blank(), axis.text.x.top = classes,
+    axis.text.x.bottom = if (crowded) classes else names,
+    axis.text.y = ggplot2::element_text(size = 7), ...
+  )
 }
 
 spectrum_intervals <- function(fit, bars, rows, components, level) {

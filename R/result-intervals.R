@@ -21,10 +21,12 @@
 #' The draws make a Gibbs fit large: see "The size of a Gibbs fit" in [bnmf_control()].
 #'
 #' @param fit A `bnmf_fit` with `method = "gibbs"`, or a result of [attribute_counts()].
-#' @param what The field of the fit to give intervals for.
+#' @param what The field of the fit to give intervals for. `"exposures"` are `h` times each
+#'   sample's total count: for tumours, numbers of mutations.
 #' @param level The probability that an interval holds.
 #' @param newdata Whole counts of new samples, as for [predict.bnmf_fit()].
-#' @param group For the new samples of an attribution, as in [predict.bnmf_attribution()].
+#' @param group,opportunities For the new samples of an attribution, as in
+#'   [predict.bnmf_attribution()].
 #' @param above The smallest proportion that counts as present.
 #' @inheritParams predict.bnmf_fit
 #' @inheritParams common-arguments
@@ -38,8 +40,9 @@
 #' lapply(credible_intervals(fit), function(end) round(end[, 1:4], 2))
 #' presence(fit)[, 1:4]
 #' @export
-credible_intervals <- function(fit, what = c("h", "w", "size"), level = 0.9, newdata = NULL, ...,
-                               absent = c("zero", "unobserved"), batch = NULL, group = NULL,
+credible_intervals <- function(fit, what = c("h", "w", "size", "exposures"), level = 0.9,
+                               newdata = NULL, ..., absent = c("zero", "unobserved"), batch = NULL,
+                               group = NULL, opportunities = NULL,
                                samples_in = c("columns", "rows"), seed = NULL, threads = NULL) {
   check_dots_empty(...)
   fit <- check_draws(fit)
@@ -47,12 +50,17 @@ credible_intervals <- function(fit, what = c("h", "w", "size"), level = 0.9, new
   level <- check_fraction(level)
   absent <- check_absent(absent)
   threads <- resolve_threads(threads)
+  about <- list(batch = batch, group = group, opportunities = opportunities)
   if (!is.null(newdata)) {
     if (what == "w") abort("argument", 'New samples have no {.field w}. Ask for "h" or "size".')
-    fit <- sample_new(fit, newdata, absent, batch, group, samples_in, seed, threads)
+    fit <- sample_new(fit, newdata, absent, about, samples_in, seed, threads)
   }
-  check_is_new(list(batch = batch, group = group), newdata)
+  check_is_new(about, newdata)
+  if (what != "exposures") return(intervals_of(fit, what, level, threads))
+  lapply(intervals_of(fit, "h", level, threads), `*`, by_column(unname(fit$totals), nrow(fit$h)))
+}
 
+intervals_of <- function(fit, what, level, threads) {
   draws <- fit$draws[[what]]
   if (is.null(draws)) return(list(lower = fit$w, upper = fit$w))
   count <- dim(draws)[length(dim(draws))]
@@ -76,16 +84,17 @@ credible_intervals <- function(fit, what = c("h", "w", "size"), level = 0.9, new
 #' @rdname credible_intervals
 #' @export
 presence <- function(fit, above = 0.01, newdata = NULL, ..., absent = c("zero", "unobserved"),
-                     batch = NULL, group = NULL, samples_in = c("columns", "rows"), seed = NULL,
-                     threads = NULL) {
+                     batch = NULL, group = NULL, opportunities = NULL,
+                     samples_in = c("columns", "rows"), seed = NULL, threads = NULL) {
   check_dots_empty(...)
   fit <- check_draws(fit)
   above <- check_fraction(above)
   absent <- check_absent(absent)
+  about <- list(batch = batch, group = group, opportunities = opportunities)
   if (!is.null(newdata)) {
-    fit <- sample_new(fit, newdata, absent, batch, group, samples_in, seed, threads)
+    fit <- sample_new(fit, newdata, absent, about, samples_in, seed, threads)
   }
-  check_is_new(list(batch = batch, group = group), newdata)
+  check_is_new(about, newdata)
   draws <- fit$draws$h
   found <- if (isS4(draws)) sparse_presence(draws, above) else rowMeans(draws > above, dims = 2)
   array(found, dim(fit$h), dimnames(fit$h))

@@ -1,13 +1,16 @@
 # Sampling new samples under the draws of a fit.
 
-# The `h`, `size` and `draws` of new samples. The draws take `memory` bytes at most.
-sample_new <- function(fit, newdata, absent, batch, group, samples_in, seed, threads,
+# The `h`, `size` and `draws` of new samples. `about` has their `batch`, `group` and
+# `opportunities`. The draws take `memory` bytes at most.
+sample_new <- function(fit, newdata, absent, about, samples_in, seed, threads,
                        memory = 5e8) {
+  batch <- about$batch
   if (is_attribution(fit)) {
     if (!is.null(batch)) abort("argument", "An attribution has no batches. Leave out {.arg batch}.")
-    return(attribute_new(fit, newdata, absent, samples_in, seed, threads, group))
+    return(attribute_new(fit, newdata, absent, samples_in, seed, threads, about))
   }
-  if (!is.null(group)) abort("argument", "{.arg group} is for an attribution. Leave it out.")
+  given <- setdiff(names(Filter(Negate(is.null), about)), "batch")
+  if (length(given) > 0) abort("argument", "{.arg {given[1]}} is for an attribution. Leave it out.")
   way <- new_way("cpu", threads)
   seed <- resolve_seed(seed)
   new <- new_samples(fit, newdata, samples_in, way$threads, absent, fractions = "Round them first.")
@@ -21,7 +24,7 @@ sample_new <- function(fit, newdata, absent, batch, group, samples_in, seed, thr
     sample_batch(fit, data, model, plan, way)
   })
   h <- matrix(0, ncol(fit$w), ncol(new$data$x), FALSE, list(colnames(fit$w), colnames(new$data$x)))
-  list(h = h, size = colSums(h), draws = draws)
+  list(h = h, size = colSums(h), totals = new$data$sample_totals, draws = draws)
 }
 
 sample_batch <- function(fit, data, model, plan, way) {

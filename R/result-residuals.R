@@ -39,10 +39,10 @@ residuals.bnmf_fit <- function(object, x, features = NULL, samples = NULL, ...,
   difference <- observed - expected
   if (type == "response") return(difference)
   if (type == "pearson") {
-    spread <- sqrt(cell_variances(object, expected, features))
+    spread <- sqrt(cell_variances(object, expected, features, samples))
     return(replace(difference / spread, which(difference == 0), 0))
   }
-  phi <- excess_variance(object, expected, features)
+  phi <- excess_variance(object, expected, features, samples)
   sign(difference) * sqrt(cell_deviances(observed, expected, phi))
 }
 

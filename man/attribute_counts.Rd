@@ -9,6 +9,8 @@ attribute_counts(
   catalogue,
   group = NULL,
   ...,
+  candidates = NULL,
+  opportunities = NULL,
   adjust = TRUE,
   samples_in = c("columns", "rows"),
   seed = NULL,
@@ -24,13 +26,19 @@ attribute_counts(
 \item{catalogue}{Up to 1,024 components in columns: a matrix, a data frame, the path of a text
 table with a header, a fit, or a result of \code{\link[=label_profiles]{label_profiles()}}.}
 
-\item{group}{A label for each sample, or the name of a column of the metadata of \code{x}. Each group
-learns its own prevalences and activities. If both it and the samples have names, they are
-matched.}
+\item{group}{A label for each sample, or the name of a column of the metadata of \code{x}. If both
+it and the samples have names, they are matched.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{adjust}{Allow a factor for each feature, shared by all samples, for a catalogue that is a
+\item{candidates}{The names of the components on offer, or a list with those of each \code{group}.
+The others get zeros. \code{NULL} offers all.}
+
+\item{opportunities}{For an exome or a panel: how often it offers each feature, relative to the
+sequences that the catalogue was made from. Only the ratios matter. A vector, or a matrix with
+a column for each sample, named by the features or by their contexts, such as \code{ACG}.}
+
+\item{adjust}{Allow a factor for each feature, shared by a group, for a catalogue that is a
 little wrong or comes from another platform? The factors stay near one unless the counts ask
 for more. One sample alone gets none.}
 
@@ -56,18 +64,20 @@ A \code{bnmf_fit} of class \code{bnmf_attribution}, on which \code{\link[=presen
 \link[=predict.bnmf_attribution]{predict()}, \code{\link[=fitted]{fitted()}}, \code{\link[=tidy]{tidy()}} and \link[=plot.bnmf_fit]{plot()} work.
 \itemize{
 \item \code{probability}: components by samples, the probability of any activity at all.
-\item \code{h}: the shares of the components whose probability is above one half. If they make less
-than 70\% of the sample, the next largest join them until they do. The others are
-exactly zero. A sample without counts has the mean of the rest.
-\item \code{exposures}: the sample's tokens, shared among those components.
+\item \code{exposures}: each sample's counts, shared among the components whose probability is above one
+half. If those make less than 70\% of the sample, the next largest join them until they do.
+The others are exactly zero.
+\item \code{h}: the same as shares of the sample. One without counts has the mean of its group.
 \item \code{similarity}: each sample's cosine with its \code{\link[=fitted]{fitted()}} counts.
-\item \code{w}: the catalogue on the features of \code{x}, with columns that sum to one. What a partial
-catalogue leaves over is spread on the other features, or stands in a last row \code{(others)}.
-\code{used} numbers the rows that were modelled.
-\item \code{adjustment}: the factor of each feature. Expected counts are \code{adjustment * w \%*\% h}, times
-each sample's \code{size}.
-\item \code{prevalence}, and \code{meanlog} and \code{sdlog} of the activities: components by groups. \code{group} and
-\code{shape} are as above.
+\item \code{unexplained}: the share of each sample that is from components which the catalogue lacks.
+\code{unknown} is \code{NULL}, or has their \code{w}, \code{prevalence}, \code{meanlog} and \code{sdlog}.
+\item \code{w}: the catalogue on the features of \code{x}, times the mean \code{opportunities}, with columns that
+sum to one. What a partial catalogue leaves over is spread on the other features, or stands
+in a last row \code{(others)}. \code{used} numbers the rows that were modelled.
+\item \code{adjustment}: the factor of each feature; with a \code{group}, a column for each. Expected counts
+are \code{proportions(adjustment * w, 2) \%*\% h}, times each sample's \code{size}.
+\item For each \code{group}: \code{misfit}, the share of the catalogue's weight that the adjustment moves;
+whether it was \code{cautious}; its \code{shape}; and a column of \code{prevalence}, \code{meanlog} and \code{sdlog}.
 \item \code{rhat} for each sample, \code{diagnostics} for each component, \code{converged}, and the \code{trace} of the
 log-likelihood.
 \item \code{draws}: \code{h} as a sparse matrix with a row for each element and a column for each draw, and
@@ -76,20 +86,54 @@ log-likelihood.
 }
 \description{
 Finds which known components, such as mutational signatures or cell types, are in each sample,
-how many of its tokens each one made, and how sure that is. Unlike \code{bnmf(known = )} it can say
+how many of its counts each one made, and how sure that is. Unlike \code{bnmf(known = )} it can say
 that a component is absent, and it allows for counts that vary more than Poisson counts do.
 }
 \section{The model}{
 
-The activity of a component in a sample is zero, or else log-normal. Counts are negative binomial
-about the catalogue times the activities, with variance \code{mean + mean^2 / shape}. The samples of a
-call teach each other how common each component is, how active it usually is, and the \code{shape}. So
-give a whole cohort at once, with a \code{group} for each kind of tumour or tissue.
+Component \code{k} is in sample \code{j} with the probability \code{prevalence[k]}. Its activity \code{a[k, j]} is
+then log-normal, with \code{meanlog[k]} and \code{sdlog[k]}, and otherwise zero. The count of feature \code{i}
+is negative binomial:
 
-The posterior is sampled by Metropolis moves. A sweep offers every component of every sample
-three chances to enter, leave or change. Zero counts cost as much as others, so time grows with
-features times components times samples: for genes, keep the markers with \code{\link[=label_profiles]{label_profiles()}}.
-Results do not depend on the number of threads.
+\if{html}{\out{<div class="sourceCode">}}\preformatted{mean     = adjustment[i] * sum(w[i, ] * a[, j])
+variance = mean + mean^2 / shape
+}\if{html}{\out{</div>}}
+
+All but \code{w} are learnt from the samples together, so give a whole cohort at once, with a \code{group}
+for each kind of tumour or tissue. Each group gets the answer that it would get alone.
+
+The posterior is sampled by Markov chains. Their time grows with features times components times
+samples, zero counts included: for genes, keep the markers with \code{\link[=label_profiles]{label_profiles()}}. Results do
+not depend on the number of threads.
+}
+
+\section{A catalogue that is a little wrong}{
+
+Real signatures differ a little from the catalogue's, in the same way in every tumour. Taken at
+face value, that looks like a dozen small signatures that everyone has. So a short first run
+measures how much of the catalogue's weight the \code{adjustment} must move. If that is over 1\%, and
+more than noise explains, a message says so and the group is treated with caution:
+\itemize{
+\item A sample adds to a component's prevalence only if the component clearly changes its spectrum:
+it must make 3.5\% of the counts if it has peaks of its own, and up to 15\% if it has none. A
+sample can still have less on its own evidence, down to 1\%.
+\item \code{shape} is at most 12, which widens the intervals.
+\item The prevalences and the other shared numbers are estimated first, and then held while the
+samples are drawn. \code{rhat} judges that second step. Which of several flat signatures a whole
+cohort gets can still change with the seed; \code{candidates} settles it.
+}
+}
+
+\section{A component that the catalogue lacks}{
+
+In a group of five samples or more, up to three further components are learnt if the counts call
+for them, so that similar entries do not stand in for them. There is then a warning, and
+\code{unexplained} is their share of each sample. \code{h} and \code{exposures} have rows for the catalogue
+alone, and still account for all the counts. To count the new components apart, attribute again
+with \code{cbind(fit$w, fit$unknown$w)} as the catalogue.
+
+Where the catalogue is also a little wrong, as on real tumours, only a component that is like no
+mixture of its entries is found. A partial catalogue is not searched.
 }
 
 \section{Catalogues}{
@@ -110,28 +154,24 @@ Counts in a feature that no component has are left out of the model, and follow 
 other counts in \code{exposures}. The package ships no catalogue.
 }
 
-\section{Checks}{
+\section{Warnings}{
 
-There is a warning
 \itemize{
-\item if the chains disagree about more than one sample in twenty (\code{rhat} above 1.1);
-\item if a sample's \code{similarity} is below 0.9 by more than Poisson noise explains;
-\item if the \code{adjustment} moves more than a tenth of the catalogue's weight.
+\item The chains disagree about more than one sample in twenty (\code{rhat} above 1.1).
+\item The catalogue lacks a component, or a sample's \code{similarity} is below 0.9 by more than its noise
+explains.
+\item The \code{adjustment} moves more than an eighth of the catalogue's weight, as it does for exomes
+without \code{opportunities}.
 }
 }
 
-\section{Where the model is wrong}{
+\section{Limits}{
 
 \itemize{
-\item \strong{A signature that the catalogue lacks is replaced by those most like it, with confidence, and
-mostly without a warning.} The more tumours have it, the more of the sure calls are wrong.
-Look for such signatures with \code{\link[=bnmf_consensus]{bnmf_consensus()}}.
-\item With a few dozen mutations a tumour, calls with a \code{probability} above 0.95 still hold, but many
+\item With a few dozen mutations a tumour, calls with a \code{probability} above 0.95 hold, but many
 signatures go unfound and intervals are too narrow.
-\item Under Poisson noise, or with activities that are not log-normal, such calls hold too, and
-intervals are a little too narrow.
 \item Among a few samples and a whole catalogue, the smaller signatures change with the seed. Offer
-only what is plausible, and read \code{probability} before \code{h}.
+plausible \code{candidates}, and read \code{probability} before \code{h}.
 }
 }
 

@@ -7,13 +7,14 @@
 \usage{
 credible_intervals(
   fit,
-  what = c("h", "w", "size"),
+  what = c("h", "w", "size", "exposures"),
   level = 0.9,
   newdata = NULL,
   ...,
   absent = c("zero", "unobserved"),
   batch = NULL,
   group = NULL,
+  opportunities = NULL,
   samples_in = c("columns", "rows"),
   seed = NULL,
   threads = NULL
@@ -27,6 +28,7 @@ presence(
   absent = c("zero", "unobserved"),
   batch = NULL,
   group = NULL,
+  opportunities = NULL,
   samples_in = c("columns", "rows"),
   seed = NULL,
   threads = NULL
@@ -35,7 +37,8 @@ presence(
 \arguments{
 \item{fit}{A \code{bnmf_fit} with \code{method = "gibbs"}, or a result of \code{\link[=attribute_counts]{attribute_counts()}}.}
 
-\item{what}{The field of the fit to give intervals for.}
+\item{what}{The field of the fit to give intervals for. \code{"exposures"} are \code{h} times each
+sample's total count: for tumours, numbers of mutations.}
 
 \item{level}{The probability that an interval holds.}
 
@@ -53,7 +56,8 @@ mix of samples: they absorb whatever all its samples share. \code{NULL} takes th
 metadata that the fit took, if both came from an object that has them, and otherwise applies no
 factors.}
 
-\item{group}{For the new samples of an attribution, as in \code{\link[=predict.bnmf_attribution]{predict.bnmf_attribution()}}.}
+\item{group, opportunities}{For the new samples of an attribution, as in
+\code{\link[=predict.bnmf_attribution]{predict.bnmf_attribution()}}.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}

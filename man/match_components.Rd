@@ -7,7 +7,7 @@
 match_components(fit, catalogue)
 }
 \arguments{
-\item{fit}{A \code{bnmf_fit}.}
+\item{fit}{A \code{bnmf_fit}, or components in any form that \code{catalogue} may have, such as a matrix.}
 
 \item{catalogue}{Up to 1,024 components in columns: a matrix, a data frame, the path of a text
 table with a header, a fit, or a result of \code{\link[=label_profiles]{label_profiles()}}.}

@@ -8,7 +8,7 @@
 \method{plot}{bnmf_fit}(
   x,
   type = c("proportions", "features", "trace", "intervals", "heatmap", "map", "spectrum",
-    "exposures"),
+    "exposures", "residuals"),
   group = NULL,
   ...,
   samples = NULL,
@@ -17,7 +17,8 @@
   by = c("distinctive", "weight", "frex"),
   level = 0.9,
   position = NULL,
-  time = NULL
+  time = NULL,
+  data = NULL
 )
 
 autoplot.bnmf_fit(object, ...)
@@ -45,6 +46,9 @@ tissue, a field or an embedding. Row names are matched as for \code{group}. Samp
 left out.}
 
 \item{time}{A number or a date for each sample, matched as for \code{group}.}
+
+\item{data}{The counts that were fitted, which a fit does not hold. \code{autoplot()} also takes them
+as \code{x}.}
 }
 \value{
 A ggplot, which is drawn when it is printed.
@@ -71,8 +75,10 @@ Past 3,000 samples, a tile is the mean of those within it.
 \item \code{"spectrum"}: \code{w} as bars, with the intervals of a Gibbs fit. Substitutions such as \verb{A[C>T]G},
 in any spelling of \code{\link[=attribute_counts]{attribute_counts()}}, have the colours and order of their field. Of more
 than 200 other features, the 100 heaviest are shown.
-\item \code{"exposures"}: the tokens of each component as stacked bars, with the largest sample first.
-Each group has a panel and a scale of its own.
+\item \code{"exposures"}: the counts of each component as stacked bars, with the largest sample first.
+Each group has a panel and a scale of its own, and each of up to 5,000 samples a bar.
+\item \code{"residuals"}: the counts in \code{data} of up to four samples, those that the fit expects, and the
+difference. It shows what a catalogue or a fit has missed.
 }
 }
 

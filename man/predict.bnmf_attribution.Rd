@@ -11,6 +11,7 @@
   absent = c("zero", "unobserved"),
   ...,
   group = NULL,
+  opportunities = NULL,
   samples_in = c("columns", "rows"),
   seed = NULL,
   device = "auto",
@@ -31,7 +32,11 @@ the samples are too large to have missed those features by chance. That is an er
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{group}{For each new sample, one of the groups of the fit. \code{NULL} pools the groups.}
+\item{group}{For each new sample, one of the groups of the fit. \code{NULL} pools what the
+groups have learnt.}
+
+\item{opportunities}{Those of the new samples, as for \code{\link[=attribute_counts]{attribute_counts()}}. \code{NULL} means the
+cohort's, or their mean.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}
@@ -51,7 +56,7 @@ or \code{\link[=credible_intervals]{credible_intervals()}}.
 New samples are attributed under what a result of \code{\link[=attribute_counts]{attribute_counts()}} has learnt: the prevalence
 and usual activity of each component, the noise and the adjustment. They do not change it, and
 do not inform each other. So a cohort can lend its strength to one more tumour, if that was
-sequenced alike: activities are numbers of tokens, not shares.
+sequenced alike: activities are counts, not shares.
 }
 \examples{
 truth <- simulate_counts(40, 30, rank = 4, seed = 1)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "attribution/caution.h"
 #include "attribution/parameters.h"
 #include "attribution/tally.h"
 #include "base/error.h"
@@ -19,7 +20,7 @@ class Sampler {
         cohort_(plan, device, pool.watch()),
         chains_(cohort_.chains),
         catalogue_(plan.chains * line_offset(chains_.feature_stride, plan.rank)),
-        prior_(plan.chains * line_offset(plan.rank, plan.groups)),
+        prior_(plan.chains * static_cast<std::size_t>(plan.rank)),
         size_(plan.chains),
         trial_sizes_(line_offset(kSizes, plan.chains)),
         survey_(plan.chains * line_offset(SurveyLayout(chains_).size, chains_.bundles)),
@@ -69,6 +70,8 @@ class Sampler {
   void sweep() {
     device_.run(Task::kSweep, chains_, sweeps_);
     if (plan_.learn) {
+      const double risen = std::min((sweeps_ + 1.0) / kCautiousRise, 1.0);
+      cohort_.chains.caution = plan_.cautious ? static_cast<float>(risen) : 0;
       device_.run(Task::kSurvey, chains_, sweeps_);
       device_.read(chains_.survey, survey_);
       pool_.for_each(plan_.chains, [&](std::int64_t chain, int /*thread*/) {

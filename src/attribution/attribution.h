@@ -5,29 +5,33 @@
 #include <vector>
 
 #include "base/hardware.h"
+#include "base/range.h"
 #include "base/watch.h"
 #include "data/counts.h"
 
 namespace bnmf::attribution {
 
-// What the samples share. The first three are components by groups.
+// What the samples share.
 struct Parameters {
   std::vector<double> prevalence;  // pi
   std::vector<double> mean;        // m
   std::vector<double> spread;      // s
   std::vector<double> adjustment;  // g
+  std::vector<double> last;        // the last column of W
   double size = 0;                 // r
 };
 
 struct Plan {
   Counts counts;
-  const double* catalogue;  // features by components, in column-major order
+  const double* catalogue;      // features by components, in column-major order
+  const double* rest;           // each component's weight in features that are not modelled
+  const double* opportunities;  // features by samples, or null for ones
   int rank;
-  std::vector<int> group;  // of each sample, from zero
-  int groups;
   Parameters start;  // its `mean` is also the centre of the prior of m
   bool learn;        // or else the parameters stay at their start
   bool adjust;       // or else g does
+  bool discover;     // or else the last column of W does
+  bool cautious;     // for a catalogue that is a little wrong; see attribution/caution.h
   int chains;
   std::int64_t warmup;
   int draws;
@@ -36,7 +40,12 @@ struct Plan {
   std::uint64_t seed;
 };
 
-// The positive shares of one draw, and the sum of each sample's activities.
+inline const double* profile(const Plan& plan, const Parameters& parameters, int k) {
+  return k == plan.rank - 1 ? parameters.last.data()
+                            : plan.catalogue + line_offset(plan.counts.features, k);
+}
+
+// The positive shares of one draw, and what they are shares of: each sample's expected tokens.
 struct Draw {
   std::vector<int> place;  // among components by samples
   std::vector<float> share;

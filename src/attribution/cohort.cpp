@@ -8,8 +8,6 @@
 namespace bnmf::attribution {
 namespace {
 
-constexpr int kBundleSize = 32;
-
 std::map<double, double> count_values(const Counts& counts, double cells, Watch& watch) {
   constexpr int kSmall = 1 << 12;  // most counts are, and an array is far quicker than a map
   std::vector<double> small(kSmall);
@@ -28,21 +26,33 @@ std::map<double, double> count_values(const Counts& counts, double cells, Watch&
   return histogram;
 }
 
+std::vector<float> opportunity_lines(const Plan& plan, int stride) {
+  const int features = plan.counts.features;
+  const int given = plan.opportunities == nullptr ? 0 : plan.counts.samples;
+  std::vector<float> lines(line_offset(stride, std::max(given, 1)), 1);
+  for (int j = 0; j < given; ++j) {
+    std::copy_n(plan.opportunities + line_offset(features, j), features,
+                &lines[line_offset(stride, j)]);
+  }
+  return lines;
+}
+
 }  // namespace
 
-Cohort::Cohort(const Plan& plan, Device& device, Watch& watch) : group_size(plan.groups) {
+Cohort::Cohort(const Plan& plan, Device& device, Watch& watch) {
   const Counts& counts = plan.counts;
   Chains& c = chains;
   c.count = plan.chains;
   c.features = counts.features;
   c.rank = plan.rank;
   c.samples = counts.samples;
-  c.groups = plan.groups;
   c.feature_stride = round_up(c.features, kPadding);
   c.rank_stride = round_up(c.rank, kPadding);
+  c.opportunity_stride = plan.opportunities == nullptr ? 0 : c.feature_stride;
   c.seed = plan.seed;
-  // The dense counts, twice; and for each chain its activities, tallies and catalogue.
-  require_host_memory(8.0 * c.feature_stride * c.samples +
+  // The dense counts and opportunities, twice; and for each chain its activities, tallies and
+  // catalogue.
+  require_host_memory(8.0 * (c.feature_stride + c.opportunity_stride) * c.samples +
                       c.count * c.rank_stride * (56.0 * c.samples + 8.0 * c.feature_stride));
 
   std::vector<float> dense(line_offset(c.feature_stride, c.samples));
@@ -56,28 +66,17 @@ Cohort::Cohort(const Plan& plan, Device& device, Watch& watch) : group_size(plan
     }
     if (totals[j] > 0) bundled.push_back(j);
   }
-  std::stable_sort(bundled.begin(), bundled.end(),
-                   [&](int a, int b) { return plan.group[a] < plan.group[b]; });
-  const int filled = static_cast<int>(bundled.size());
-  std::vector<int> bundle_start;
-  for (int n = 0; n < filled; ++n) {
-    const int group = plan.group[bundled[n]];
-    if (group_size[group]++ % kBundleSize != 0) continue;
-    bundle_start.push_back(n);
-    bundle_group.push_back(group);
-  }
-  bundle_start.push_back(filled);
-  c.bundles = static_cast<int>(bundle_group.size());
-  const std::map<double, double> values = count_values(counts, 1.0 * c.features * filled, watch);
+  c.filled = static_cast<int>(bundled.size());
+  c.bundles = round_up(c.filled, kBundleSize) / kBundleSize;
+  const std::map<double, double> values = count_values(counts, 1.0 * c.features * c.filled, watch);
   histogram.assign(values.begin(), values.end());
 
   c.counts = device.array(dense);
   c.totals = device.array(totals);
-  c.group = device.array(plan.group);
-  c.bundle_start = device.array(bundle_start);
+  c.opportunities = device.array(opportunity_lines(plan, c.feature_stride));
   c.bundled = device.array(bundled);
   c.catalogue = device.array<float>(line_offset(c.feature_stride, line_offset(c.rank, c.count)));
-  c.prior = device.array<ActivityPrior>(line_offset(c.rank, line_offset(c.groups, c.count)));
+  c.prior = device.array<ActivityPrior>(line_offset(c.rank, c.count));
   c.size = device.array<float>(c.count);
   c.trial_sizes = device.array<float>(line_offset(kSizes, c.count));
   c.activity = device.array<float>(line_offset(c.rank_stride, task_count(c, Task::kSweep)));

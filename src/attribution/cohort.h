@@ -14,8 +14,6 @@ struct Cohort {
 
   Chains chains{};                                   // its arrays are the device's
   std::vector<std::pair<double, double>> histogram;  // each count, and the cells that hold it
-  std::vector<int> bundle_group;
-  std::vector<int> group_size;  // without empty samples
 };
 
 }  // namespace bnmf::attribution

@@ -32,6 +32,7 @@ struct Sample {
         rank(chains.rank),
         size(chains.size[chain]),
         counts(chains.counts + line_offset(stride, j)),
+        opportunities(chains.opportunities + line_offset(chains.opportunity_stride, j)),
         catalogue(chains.catalogue + line_offset(stride, line_offset(rank, chain))),
         activity(chains.activity +
                  line_offset(chains.rank_stride, line_offset(chains.samples, chain) + j)) {}
@@ -42,6 +43,7 @@ struct Sample {
   int rank;
   float size;
   const float* counts;
+  const float* opportunities;
   const float* catalogue;
   float* activity;
 };
@@ -49,7 +51,7 @@ struct Sample {
 template <class Lanes>
 BNMF_INLINE void fill_means(const Sample& sample, float* means) {
   for (int i = Lanes::lane(); i < sample.stride; i += Lanes::kLanes) {
-    Lanes::store(means + i, kBackground);
+    Lanes::store(means + i, 0.0F);
   }
   for (int k = 0; k < sample.rank; ++k) {
     const float activity = sample.activity[k];
@@ -58,6 +60,10 @@ BNMF_INLINE void fill_means(const Sample& sample, float* means) {
     for (int i = Lanes::lane(); i < sample.stride; i += Lanes::kLanes) {
       Lanes::store(means + i, Lanes::load(profile + i) * activity + Lanes::load(means + i));
     }
+  }
+  for (int i = Lanes::lane(); i < sample.stride; i += Lanes::kLanes) {
+    Lanes::store(means + i,
+                 Lanes::load(means + i) * Lanes::load(sample.opportunities + i) + kBackground);
   }
 }
 

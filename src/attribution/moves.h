@@ -13,8 +13,7 @@ class Moves {
   BNMF_INLINE Moves(const Chains& chains, int chain, int j, std::int64_t sweep, float* means,
                     int* present)
       : sample_(chains, chain, j),
-        prior_(chains.prior +
-               line_offset(chains.rank, line_offset(chains.groups, chain) + chains.group[j])),
+        prior_(chains.prior + line_offset(chains.rank, chain)),
         stream_(chains.seed, subsequence(Purpose::kSampleDraw, chain, sweep), j),
         means_(means),
         present_(present) {
@@ -103,8 +102,9 @@ class Moves {
     const float* first = sample_.profile(k);
     const float* second = sample_.profile(l);
     const auto step_at = [&](int i) {
-      return Lanes::load(first + i) * (proposal.own - own) +
-             Lanes::load(second + i) * (proposal.other - other);
+      return (Lanes::load(first + i) * (proposal.own - own) +
+              Lanes::load(second + i) * (proposal.other - other)) *
+             Lanes::load(sample_.opportunities + i);
     };
 
     const float needed = logarithm(quotient(uniform(), proposal.factor)) + log_prior(k, own) +

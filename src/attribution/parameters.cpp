@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
+
+#include "attribution/caution.h"
 
 namespace bnmf::attribution {
 namespace {
@@ -42,7 +45,7 @@ void ParameterChain::write(float* catalogue, ActivityPrior* prior, float* size,
                            float* trial_sizes) const {
   constexpr double kRootTwoPi = 2.5066282746310005;
   for (int k = 0; k < plan_.rank; ++k) {
-    const double* given = plan_.catalogue + line_offset(chains_.features, k);
+    const double* given = profile(plan_, now_, k);
     float* line = catalogue + line_offset(chains_.feature_stride, k);
     for (int i = 0; i < chains_.features; ++i) {
       line[i] = static_cast<float>(given[i] * now_.adjustment[i]);
@@ -69,32 +72,31 @@ void ParameterChain::draw(const float* survey, std::int64_t sweep) {
   for (int bundle = 0; bundle < chains_.bundles; ++bundle) {
     const float* line = survey + line_offset(at.size, bundle);
     for (int n = 0; n < at.size; ++n) sums[n] += line[n];
-    const int group = cohort_.bundle_group[bundle];
-    if (bundle + 1 < chains_.bundles && cohort_.bundle_group[bundle + 1] == group) continue;
-    if (settled) draw_activity_prior(stream, group, sums.data());
-    std::fill(&sums[at.present], &sums[at.fits], 0.0);
   }
+  if (settled) draw_activity_prior(stream, sums.data());
+  if (plan_.discover) update_last(&sums[at.last_observed], &sums[at.last_expected]);
   draw_size(stream, &sums[at.fits]);
-  if (plan_.adjust && settled) draw_adjustment(stream, &sums[at.observed], &sums[at.expected]);
+  // A wrong catalogue must be adjusted before components are learnt for its fault.
+  const bool adjusting = plan_.adjust && (settled || (plan_.cautious && sweep >= 20));
+  if (adjusting) draw_adjustment(stream, &sums[at.observed], &sums[at.expected]);
 }
 
-void ParameterChain::draw_activity_prior(Stream& stream, int group, const double* sums) {
+void ParameterChain::draw_activity_prior(Stream& stream, const double* sums) {
   const SurveyLayout at(chains_);
   for (int k = 0; k < plan_.rank; ++k) {
-    const std::size_t own = line_offset(plan_.rank, group) + k;
     const double n = sums[at.present + k];
     const double logs = sums[at.logs + k];
     const double with = log_gamma_draw(stream, kUsualComponents / plan_.rank + n);
-    log_odds_[own] = with - log_gamma_draw(stream, 1 + cohort_.group_size[group] - n);
-    now_.prevalence[own] = 1 / (1 + std::exp(-log_odds_[own]));
+    log_odds_[k] = with - log_gamma_draw(stream, 1 + chains_.filled - n);
+    now_.prevalence[k] = 1 / (1 + std::exp(-log_odds_[k]));
 
-    const double variance = now_.spread[own] * now_.spread[own];
+    const double variance = now_.spread[k] * now_.spread[k];
     const double precision = 1 / kMeanVariance + n / variance;
-    const double m = (plan_.start.mean[own] / kMeanVariance + logs / variance) / precision +
+    const double m = (plan_.start.mean[k] / kMeanVariance + logs / variance) / precision +
                      normal(stream) / std::sqrt(precision);
     const double squares = std::max(sums[at.squares + k] - 2 * m * logs + n * m * m, 0.0);
-    now_.mean[own] = m;
-    now_.spread[own] = std::sqrt((2 + squares / 2) / large_gamma(stream, 3 + n / 2));
+    now_.mean[k] = m;
+    now_.spread[k] = std::sqrt((2 + squares / 2) / large_gamma(stream, 3 + n / 2));
   }
 }
 
@@ -124,6 +126,7 @@ void ParameterChain::draw_size(Stream& stream, const double* fits) {
   for (int trial = 0; trial < kSizes; ++trial) {
     const int rung = sizes_.at(trial);
     densities[trial] = log_shape_prior(size_at(rung)) + saturated_fit(rung) + fits[trial];
+    if (plan_.cautious && size_at(rung) > kCautiousSize) densities[trial] = -HUGE_VAL;
   }
   const int trial = draw_trial(stream, densities);
   const int rung = sizes_.at(trial);
@@ -150,10 +153,22 @@ void ParameterChain::draw_adjustment(Stream& stream, const double* observed,
   trust_rung_ = window.at(draw_trial(stream, densities));
   const double f = kUsualShape * std::exp(kRung * trust_rung_);
   for (int i = 0; i < chains_.features; ++i) {
+    const double held = f + (plan_.cautious ? kCautiousHold * expected[i] / g[i] : 0);
     const double drawn =
-        std::exp(log_gamma_draw(stream, f + observed[i])) / (f + expected[i] / g[i]);
+        std::exp(log_gamma_draw(stream, held + observed[i])) / (held + expected[i] / g[i]);
     g[i] = std::clamp(drawn, 1e-3, 1e3);
   }
+}
+
+// A step of EM, under the same weights. Half a token keeps every feature open.
+void ParameterChain::update_last(const double* observed, const double* expected) {
+  std::vector<double>& last = now_.last;
+  const double prior = 0.5 * chains_.features;
+  for (int i = 0; i < chains_.features; ++i) {
+    last[i] = (observed[i] + 0.5) / (expected[i] / last[i] + prior);
+  }
+  const double sum = std::accumulate(last.begin(), last.end(), 0.0);
+  for (double& weight : last) weight /= sum;
 }
 
 }  // namespace bnmf::attribution

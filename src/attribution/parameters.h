@@ -23,9 +23,10 @@ class ParameterChain {
   void draw(const float* survey, std::int64_t sweep);
 
  private:
-  void draw_activity_prior(Stream& stream, int group, const double* sums);
+  void draw_activity_prior(Stream& stream, const double* sums);
   void draw_size(Stream& stream, const double* fits);
   void draw_adjustment(Stream& stream, const double* observed, const double* expected);
+  void update_last(const double* observed, const double* expected);
   double size_at(int rung) const;
   double saturated_fit(int rung);
 

@@ -32,7 +32,8 @@ BNMF_INLINE void start_sample(const Chains& chains, int chain, int j, float* scr
     fill_means<Lanes>(sample, weights);
     for (int i = Lanes::lane(); i < sample.stride; i += Lanes::kLanes) {
       const Real mean = Lanes::load(weights + i);
-      const Real weight = quotient(Real(sample.size), mean + sample.size);
+      const Real weight =
+          quotient(Lanes::load(sample.opportunities + i) * sample.size, mean + sample.size);
       Lanes::store(weights + i, weight);
       Lanes::store(ratios + i, quotient(Lanes::load(sample.counts + i), mean) * weight);
     }

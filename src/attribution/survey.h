@@ -2,7 +2,7 @@
 // so no result depends on the threads.
 #pragma once
 
-#include "attribution/likelihood.h"
+#include "attribution/caution.h"
 
 namespace bnmf::attribution {
 
@@ -16,23 +16,32 @@ BNMF_INLINE void survey_bundle(const Chains& chains, int chain, int bundle, floa
   };
   for (int i = Lanes::lane(); i < at.size; i += Lanes::kLanes) Lanes::store(sums + i, 0.0F);
 
-  for (int n = chains.bundle_start[bundle]; n < chains.bundle_start[bundle + 1]; ++n) {
+  for (int n = bundle * kBundleSize; n < (bundle + 1) * kBundleSize && n < chains.filled; ++n) {
     const Sample sample(chains, chain, chains.bundled[n]);
     fill_means<Lanes>(sample, means);
+    const int last = sample.rank - 1;
     for (int i = Lanes::lane(); i < sample.stride; i += Lanes::kLanes) {
       const Real mean = Lanes::load(means + i);
+      const Real weight = quotient(Real(sample.size), mean + sample.size);
+      const Real ratio = quotient(Lanes::load(sample.counts + i), mean);
       // The background is no part of what g multiplies.
-      const Real weight = quotient(Real(sample.size), mean + sample.size) * (mean - kBackground);
-      add(at.observed + i, quotient(Lanes::load(sample.counts + i), mean) * weight);
-      add(at.expected + i, weight);
+      const Real all = weight * (mean - kBackground);
+      const Real own = weight * Lanes::load(sample.profile(last) + i) *
+                       Lanes::load(sample.opportunities + i) * sample.activity[last];
+      add(at.observed + i, ratio * all);
+      add(at.expected + i, all);
+      add(at.last_observed + i, ratio * own);
+      add(at.last_expected + i, own);
     }
-    for (int k = Lanes::lane(); k < chains.rank_stride; k += Lanes::kLanes) {
-      const Real activity = Lanes::load(sample.activity + k);
-      const Real present = choose(activity > 0.0F, Real(1.0F), Real(0.0F));
-      const Real log_activity = logarithm(larger(activity, Real(kLeastActivity))) * present;
-      add(at.present + k, present);
-      add(at.logs + k, log_activity);
-      add(at.squares + k, log_activity * log_activity);
+    Lanes::settle();
+    for (int k = 0; k < sample.rank; ++k) {
+      const float activity = sample.activity[k];
+      if (activity == 0 || !stands_out<Lanes>(sample, k, means, chains.caution)) continue;
+      if (Lanes::lane() != 0) continue;
+      const float log_activity = logarithm(activity);
+      sums[at.present + k] += 1;
+      sums[at.logs + k] += log_activity;
+      sums[at.squares + k] += log_activity * log_activity;
     }
     for (int trial = 0; trial < kSizes; ++trial) {
       const float size = chains.trial_sizes[chain * kSizes + trial];

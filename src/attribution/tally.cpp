@@ -5,11 +5,27 @@
 #include <iterator>
 #include <utility>
 
+#include "attribution/caution.h"
+
 namespace bnmf::attribution {
 
 Tally::Tally(const Plan& plan) : plan_(plan), sums_(line_offset(plan.rank, plan.counts.samples)) {
   const std::vector<double> zeros(plan.start.mean.size());
-  parameters_ = {zeros, zeros, zeros, std::vector<double>(plan.counts.features)};
+  const std::vector<double> by_feature(plan.counts.features);
+  parameters_ = {zeros, zeros, zeros, by_feature, by_feature};
+}
+
+// The tokens that a unit of activity makes in sample j.
+double Tally::yield(const Parameters& parameters, int k, int j) const {
+  const int features = plan_.counts.features;
+  const double* w = profile(plan_, parameters, k);
+  double sum = plan_.rest[k];
+  for (int i = 0; i < features; ++i) {
+    const double opportunity =
+        plan_.opportunities == nullptr ? 1 : plan_.opportunities[line_offset(features, j) + i];
+    sum += w[i] * parameters.adjustment[i] * opportunity;
+  }
+  return larger(sum, 1e-30);
 }
 
 void Tally::add(const float* activity, int stride, const Parameters& parameters, bool store) {
@@ -18,6 +34,8 @@ void Tally::add(const float* activity, int stride, const Parameters& parameters,
   latest_.share.clear();
   latest_.size.clear();
   std::vector<int> present(plan_.rank);
+  std::vector<double> yields(plan_.rank);
+  for (int k = 0; k < plan_.rank; ++k) yields[k] = yield(parameters, k, 0);
   for (int j = 0; j < plan_.counts.samples; ++j) {
     const float* line = activity + line_offset(stride, j);
     int count = 0;
@@ -26,11 +44,29 @@ void Tally::add(const float* activity, int stride, const Parameters& parameters,
       count += line[k] > 0 ? 1 : 0;
     }
     double size = 0;
-    for (int n = 0; n < count; ++n) size += line[present[n]];
+    for (int n = 0; n < count; ++n) {
+      const int k = present[n];
+      if (plan_.opportunities != nullptr) yields[k] = yield(parameters, k, j);
+      size += line[k] * yields[k];
+    }
     latest_.size.push_back(static_cast<float>(size));
+    if (plan_.cautious) {
+      // No more than the mean, so that one is always left.
+      const double least = size * std::min(kCautiousFloor, 0.5 / std::max(count, 1));
+      int kept = 0;
+      for (int n = 0; n < count; ++n) {
+        const double tokens = line[present[n]] * yields[present[n]];
+        if (tokens < least) {
+          size -= tokens;
+        } else {
+          present[kept++] = present[n];
+        }
+      }
+      count = kept;
+    }
     for (int n = 0; n < count; ++n) {
       const int place = j * plan_.rank + present[n];
-      const double share = line[present[n]] / size;
+      const double share = line[present[n]] * yields[present[n]] / size;
       latest_.place.push_back(place);
       latest_.share.push_back(static_cast<float>(share));
       sums_[place].halves[half] += share;
@@ -47,7 +83,10 @@ void Tally::add(const float* activity, int stride, const Parameters& parameters,
     sum.mean[at] += m;
     sum.spread[at] += m * m + parameters.spread[at] * parameters.spread[at];
   }
-  for (int i = 0; i < plan_.counts.features; ++i) sum.adjustment[i] += parameters.adjustment[i];
+  for (int i = 0; i < plan_.counts.features; ++i) {
+    sum.adjustment[i] += parameters.adjustment[i];
+    sum.last[i] += parameters.last[i];
+  }
   sum.size += std::log(parameters.size);
 }
 
@@ -65,8 +104,8 @@ void Tally::halve() {
 Parameters Tally::average(const std::vector<Tally>& tallies) {
   const double draws = tallies[0].draws_ * static_cast<double>(tallies.size());
   Parameters mean;
-  for (const auto field :
-       {&Parameters::prevalence, &Parameters::mean, &Parameters::spread, &Parameters::adjustment}) {
+  for (const auto field : {&Parameters::prevalence, &Parameters::mean, &Parameters::spread,
+                           &Parameters::adjustment, &Parameters::last}) {
     std::vector<double>& values = mean.*field;
     values.resize((tallies[0].parameters_.*field).size());
     for (std::size_t at = 0; at < values.size(); ++at) {

@@ -30,6 +30,7 @@ class Tally {
     double present;
   };
 
+  double yield(const Parameters& parameters, int k, int j) const;
   static Parameters average(const std::vector<Tally>& tallies);
 
   const Plan& plan_;

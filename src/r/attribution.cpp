@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "attribution/exposures.h"
 #include "base/pool.h"
 #include "r/bridge.h"
 
@@ -12,13 +11,14 @@ namespace {
 using attribution::Draw;
 using attribution::Parameters;
 
-Parameters as_parameters(const List& list, int features, int cells) {
+Parameters as_parameters(const List& list, const double* catalogue, int features, int rank) {
   const auto values = [&](const char* name, int size) {
     const double* begin = doubles(list, name, size);
     return std::vector<double>(begin, begin + size);
   };
-  return {values("prevalence", cells), values("mean", cells), values("spread", cells),
-          values("adjustment", features), field<double>(list, "size")};
+  const double* last = catalogue + line_offset(features, rank - 1);
+  return {values("prevalence", rank),     values("mean", rank),    values("spread", rank),
+          values("adjustment", features), {last, last + features}, field<double>(list, "size")};
 }
 
 // The slots of a sparse matrix with a column for each draw, and the sizes.
@@ -47,12 +47,16 @@ List attribute(const List& arguments, Watch& watch) {
   const Counts counts = as_counts(arguments["x"]);
   const List control = arguments["control"];
   const int rank = field<int>(arguments, "rank");
-  const int groups = field<int>(arguments, "groups");
+  const double* catalogue = doubles(arguments, "catalogue", 1.0 * counts.features * rank);
+  const double* opportunities =
+      optional(arguments, "opportunities") == R_NilValue
+          ? nullptr
+          : doubles(arguments, "opportunities", 1.0 * counts.features * counts.samples);
   const attribution::Plan plan{
-      counts, doubles(arguments, "catalogue", 1.0 * counts.features * rank), rank,
-      field<std::vector<int>>(arguments, "group"), groups,
-      as_parameters(arguments["start"], counts.features, rank * groups),
+      counts, catalogue, doubles(arguments, "rest", rank), opportunities, rank,
+      as_parameters(arguments["start"], catalogue, counts.features, rank),
       field<bool>(arguments, "learn"), field<bool>(arguments, "adjust"),
+      field<bool>(arguments, "discover"), field<bool>(arguments, "cautious"),
       field<int>(control, "chains"), field<int>(control, "warmup"), field<int>(control, "draws"),
       field<int>(control, "thin"),
       // A sparse matrix holds fewer than 2^31 values.
@@ -67,27 +71,11 @@ List attribute(const List& arguments, Watch& watch) {
       Named("between") = sample_matrix(found.between, rank),
       Named("prevalence") = average.prevalence, Named("mean") = average.mean,
       Named("spread") = average.spread, Named("adjustment") = average.adjustment,
-      Named("size") = average.size, Named("trace") = found.trace,
+      Named("last") = average.last, Named("size") = average.size, Named("trace") = found.trace,
       Named("draws") = stored_draws(found.stored, counts.samples, hardware.threads, watch));
 }
 
-List share_counts(const List& arguments, Watch& watch) {
-  const Counts counts = as_counts(arguments["x"]);
-  const int rank = field<int>(arguments, "rank");
-  Rcpp::NumericMatrix tokens(rank, counts.samples);
-  Rcpp::NumericVector products(counts.samples);
-  Rcpp::NumericVector squares(counts.samples);
-  attribution::share_counts(counts,
-                            {rank, doubles(arguments, "w_by_feature", 1.0 * rank * counts.features),
-                             doubles(arguments, "adjustment", counts.features),
-                             doubles(arguments, "h", 1.0 * rank * counts.samples), tokens.begin(),
-                             products.begin(), squares.begin()},
-                            field<int>(arguments, "threads"), watch);
-  return List::create(Named("tokens") = tokens, Named("products") = products,
-                      Named("squares") = squares);
-}
-
-const Routines kRoutines{{"attribute", attribute}, {"share_counts", share_counts}};
+const Routines kRoutines{{"attribute", attribute}};
 
 }  // namespace
 }  // namespace bnmf::r

@@ -19,13 +19,12 @@ fixed_draws <- function(counts, w, prevalence, mean, spread, size, device, copie
   start <- list(
     prevalence = prevalence, mean = mean, spread = spread, adjustment = rep(1, nrow(w)), size = size
   )
-  running <- list(
-    control = bnmf_control(chains = 1, warmup = 100, draws = 100, thin = 2), device = device,
-    threads = 2L, seed = 1
-  )
+  running <- list(device = device, threads = 2L, seed = 1)
+  control <- bnmf_control(chains = 1, warmup = 100, draws = 100, thin = 2)
   x <- as_counts(matrix(counts, length(counts), copies))
-  draws <- sample_activities(x, w, NULL, start, running, learn = FALSE, adjust = FALSE)$draws
-  matrix(as.matrix(draws$h), ncol(w)) * by_column(c(draws$size), ncol(w))
+  draws <- sample_activities(new_cohort(x, w), start, running, control, learn = FALSE)$draws
+  h <- as_simulated(draws, as.integer(c(ncol(w) * copies, 100)), list(NULL, NULL))
+  matrix(as.matrix(h), ncol(w)) * by_column(c(draws$size), ncol(w))
 }
 
 substitutions <- with(

@@ -52,8 +52,8 @@ test_backends("a cohort from the model gives back its parameters", backends = de
   fit <- suppressMessages(attribute_counts(x, w, group, seed = 1, device = device))
   expect_close(fit$prevalence, t(rowsum(t(activity > 0) + 0, group)) / 150, 0.04)
   expect_close(c(fit$meanlog[1:3, 1], fit$sdlog[1:3, 1]), c(7, 6, 5, 0.8, 0.8, 0.8), 0.25)
-  expect_close(fit$shape, 40, 4)
-  expect_close(fit$adjustment, rep(1, 50), 0.03)
+  expect_close(fit$shape, c(40, 40), 5)
+  expect_close(fit$adjustment, rep(1, 100), 0.03)
 
   h <- proportions(activity, 2)
   bounds <- credible_intervals(fit)
@@ -63,8 +63,10 @@ test_backends("a cohort from the model gives back its parameters", backends = de
   # The trace is the likelihood of a draw.
   shares <- dense_draws(fit)
   of_draws <- vapply(4 * 1:50, function(d) {
-    means <- (w * fit$adjustment) %*% sweep(shares[, , d], 2, fit$draws$size[, d], `*`)
-    sum(stats::dnbinom(x, fit$shape, mu = means, log = TRUE))
+    tokens <- sweep(shares[, , d], 2, fit$draws$size[, d], `*`)
+    of_group <- \(g) proportions(w * fit$adjustment[, g], 2) %*% tokens[, group == g]
+    means <- cbind(of_group(1), of_group(2))
+    sum(stats::dnbinom(x, rep(fit$shape, each = 7500), mu = means, log = TRUE))
   }, 0)
   expect_close(mean(fit$trace$objective[-(1:100)]), mean(of_draws), 15)
 })

@@ -43,7 +43,7 @@ test_that("mean profiles give the same shares on any scale", {
   expect_close(attribute_counts(bulk, of_scale(1), seed = 1)$h, shares, 0.02)
   # So few whole counts that half a count for each feature would be a fifth of them.
   few <- round(400 * types)
-  expect_close(colSums(abs(label_profiles(few, label[1:3], Inf) - proportions(few, 2))), c(0, 0, 0), 0.02)
+  expect_lt(max(colSums(abs(label_profiles(few, label[1:3], Inf) - proportions(few, 2)))), 0.02)
 })
 
 test_that("profiles serve as known components too", {

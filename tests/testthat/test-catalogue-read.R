@@ -92,3 +92,19 @@ test_that("match_components() finds entries and their mixtures", {
   expect_equal(found$cosine, unname(apply(cosines, 2, max)))
   expect_true(found$mixture_cosine[4] >= found$cosine[4] && found$mixture_cosine[4] < 0.8)
 })
+
+test_that("a matrix is matched with a catalogue as a fit is", {
+  found <- match_components(cbind(mixed = drop(w %*% c(0.7, 0, 0.3)))[shuffled, , drop = FALSE], w)
+  expect_identical(found$mixture, "70% SBS1 + 30% third one")
+  expect_identical(as.character(found$component), "mixed")
+})
+
+test_that("counts with strands are told how to meet a catalogue without", {
+  suffixes <- rep(c("-transcribed", "-untranscribed"), each = 96)
+  for (names in list(paste0(rep(c("T:", "U:"), each = 96), channels), paste0(channels, suffixes))) {
+    x <- matrix(1:192, dimnames = list(names, NULL))
+    message <- conditionMessage(expect_error(attribute_counts(x, w), "Add them up"))
+    added <- eval(str2lang(sub(".*`(rowsum.*)`.*", "\\1", message)))
+    expect_equal(unname(added[channels, ]), 1:96 + 97:192)
+  }
+})

@@ -31,7 +31,18 @@ test_that("exposures stack up to each sample's tokens, by group", {
   expect_equal(tops(plot(fit, "exposures", components = 1)), by_group)
   many <- planted(10, 1300, 2)$x
   picture <- plot(bnmf(many, 2, seed = 1), "exposures")
-  expect_equal(tops(picture)[1], mean(sort(colSums(many), TRUE)[1:3]), tolerance = 1e-4)
+  expect_equal(tops(picture), sort(unname(colSums(many)), TRUE), tolerance = 1e-4)
+  expect_identical(picture$labels$y, "Counts")
+  expect_identical(plot(fit, "exposures")$labels$y, "Mutations")
+})
+
+test_that("residuals are the observed counts less the rebuilt ones", {
+  bars <- ggplot2::layer_data(plot(fit, "residuals", data = truth$x, samples = "s2"))
+  heights <- matrix((bars$ymax + bars$ymin)[order(bars$PANEL, bars$x)], 96)
+  rebuilt <- fitted(fit)[rownames(truth$x), "s2"]
+  expect_equal(heights, unname(cbind(truth$x[, 2], rebuilt, truth$x[, 2] - rebuilt)))
+  expect_match(ggplot2::autoplot(fit, "residuals", x = truth$x)$labels$caption, "8 more")
+  expect_refusal(plot(fit, "residuals"), "argument", "`data`")
 })
 
 test_that("every type of plot draws an attribution", {

@@ -7,7 +7,8 @@ test_that("batches of very different sizes store the same draws of new samples",
   ))
   new <- c(which(truth$batch == truth$batch[1])[1:20], which(truth$batch != truth$batch[1])[1:2])
   # There is room for all 500 draws of the small batch, but not of the large one.
-  sampled <- sample_new(fit, truth$x[, new], "zero", truth$batch[new], NULL, "columns", 1, 1, 1e5)
+  about <- list(batch = truth$batch[new])
+  sampled <- sample_new(fit, truth$x[, new], "zero", about, "columns", 1, 1, 1e5)
   expect_lt(dim(sampled$draws$h)[3], 500)
   expect_close(rowMeans(sampled$draws$h, dims = 2), fit$h[, new], 0.06)
 })

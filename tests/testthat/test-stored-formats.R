@@ -61,3 +61,17 @@ test_that("calls that version 0.2.0 left unfinished end as they did there", {
     expect_same_fit(resumed, stopped[[name]]$fit)
   }
 })
+
+test_that("attributions of formats 2 and 3 open, and attribute new samples", {
+  old <- stored$attribution
+  expect_identical(predict(old), old$h)
+  expect_identical(dim(credible_intervals(old, "exposures", 0.5)$upper), dim(old$h))
+  new <- predict(old, round(fitted(old)), "counts")
+  expect_lt(mean(abs(proportions(new, 2) - proportions(old$exposures, 2))), 0.03)
+
+  kept <- readRDS(test_path("fixtures", "attribution-format-3.rds"))
+  expect_equal(fitted(kept$fit), kept$fitted)
+  expect_equal(credible_intervals(kept$fit, "exposures", 0.5), kept$bounds)
+  new <- predict(kept$fit, kept$x, group = kept$fit$group, opportunities = kept$fit$opportunities)
+  expect_lt(mean(abs(new - kept$fit$h)), 0.03)
+})
