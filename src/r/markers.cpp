@@ -35,11 +35,11 @@ List share(const List& arguments, Watch& watch) {
   problem.rank = field<int>(arguments, "rank");
   problem.groups = field<int>(arguments, "groups");
   problem.group = group.data();
-  const R_xlen_t weights = R_xlen_t{problem.rank} * problem.counts.samples;
+  const double weights = 1.0 * problem.rank * problem.counts.samples;
   problem.theta = doubles(arguments, "theta", 1.0 * problem.rank * problem.counts.features);
-  problem.start = doubles(arguments, "start", 1.0 * weights);
-  problem.exposure = doubles(arguments, "exposure", 1.0 * weights * problem.groups);
-  Rcpp::NumericVector shared = Rcpp::no_init(weights * problem.groups);
+  problem.start = doubles(arguments, "start", weights);
+  problem.exposure = doubles(arguments, "exposure", weights * problem.groups);
+  Rcpp::NumericVector shared = Rcpp::no_init(static_cast<R_xlen_t>(weights * problem.groups));
   share_by_group(problem, shared.begin(), field<int>(arguments, "threads"), watch);
   return List::create(Named("shared") = shared);
 }

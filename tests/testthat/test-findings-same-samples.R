@@ -42,3 +42,10 @@ test_that("other counts of the same samples pass, however little they or the fit
     passes(bnmf(halves$train, 5, "em", seed = 1, control = exactly(30)), halves$test)
   }
 })
+
+test_that("a fit that an earlier release stored knows its samples too", {
+  fit <- readRDS(test_path("fixtures", "results-format-2.rds"))$fit
+  x <- unname(planted_real(phi = 1, batches = 2)$x)
+  expect_identical(dim(residuals(fit, x)), dim(x))
+  expect_refusal(residuals(fit, x[, 60:1]), "counts", "same order")
+})
