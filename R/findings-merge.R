@@ -83,6 +83,9 @@ merged_places <- function(fit, groups) {
 # These weights keep each feature's expected total.
 merged_w <- function(fit, into) {
   weights <- pmax(rowSums(mean_terms(fit)$tokens), 1e-100)
+  if (is_attribution(fit) && !isTRUE(fit[["unadjusted"]])) {
+    weights <- weights / colSums(fit$w * rowMeans(cbind(fit$adjustment)))
+  }
   weights <- weights / stats::ave(weights, into, FUN = sum)
   t(rowsum(t(fit$w) * weights, into))
 }
@@ -127,7 +130,8 @@ with_merged_activities <- function(merged, fit, into) {
   mean <- rowsum(first, into) / prevalence
   spread <- log((rowsum(second - first^2, into) + rowsum(first, into)^2) / prevalence / mean^2)
   joint <- list(
-    prevalence = prevalence, meanlog = log(mean) - spread / 2, sdlog = sqrt(pmax(spread, 1e-12)),
+    prevalence = prevalence * (rowsum(fit$prevalence, into) > 0),
+    meanlog = log(mean) - spread / 2, sdlog = sqrt(pmax(spread, 1e-12)),
     probability = replace(merged$h, TRUE, sparse_presence(merged$draws$h, 0))
   )
   alone <- which(tabulate(into) == 1)

@@ -52,7 +52,8 @@ test_that("without groups each count is shared by the fit, and an attribution's 
   expect_equal(chances[x > 0], (outer(fit$w[, "b"], fit$h["b", ]) / fit$w %*% fit$h)[x > 0])
   brief <- bnmf_control(chains = 1, warmup = 30, draws = 30)
   attributed <- quietly(attribute_counts(x[, 1:30], trial$w, seed = 1, control = brief))
-  tokens <- t(vapply(component_counts(attributed, x[, 1:30]), Matrix::colSums, double(30)))
-  expect_equal(tokens, attributed$exposures, ignore_attr = TRUE, tolerance = 1e-4)
+  w <- proportions(attributed$w * attributed$adjustment, 2)
+  expected <- outer(w[, "b"], attributed$exposures["b", ]) / w %*% attributed$exposures * x[, 1:30]
+  expect_equal(as.matrix(component_counts(attributed, x[, 1:30])$b), expected)
   expect_refusal(component_counts(fit, x, replace(trial$donor, 1, NA)), "argument", "`by` is NA")
 })
