@@ -11,32 +11,43 @@ seal <- function(bytes) {
   c(charToRaw("BNMFSEAL"), writeBin(sum, raw(), endian = "little"))
 }
 
-# The `value` in a file of write_rds(), and whether it was `sealed`. R trusts the lengths that it
-# unserialises, and can crash on a wrong one, so the bytes are checked first.
-read_stored <- function(path, kind) {
-  read <- function() {
-    plain <- attr(unpack(path), "unpacked")
-    reserve_memory(2 * file.size(plain))
-    connection <- file(plain, "rb")
-    on.exit(close(connection), add = TRUE, after = FALSE)
-    bytes <- readBin(connection, "raw", max(file.size(plain) - 16, 0))
+# The object in a file of write_rds(). R trusts the lengths that it unserialises, and can crash on a
+# wrong one, so the bytes are checked first. Version 0.1.0 wrote no seal: what such a file holds
+# goes through `upgrade`.
+read_rds <- function(path, kind, upgrade = identity) {
+  sealed <- TRUE
+  result <- first_problem({
+    reserve_memory(3 * file.size(path))
+    connection <- file(path, "rb", raw = TRUE)
+    on.exit(close(connection))
+    bytes <- readBin(connection, "raw", max(file.size(path) - 16, 0))
     end <- readBin(connection, "raw", 16)
-    sealed <- identical(end, seal(bytes))
-    if (!sealed) bytes <- c(bytes, end)
-    if (!sealed && !native("is_plain_rds", list(bytes = bytes))$value) {
-      stop("it is damaged, or bnmf did not write it")
-    }
-    value <- unserialize(bytes)
-    misshapen <- function(part) is.array(part) && !isTRUE(prod(dim(part)) == length(part))
-    if (!sealed && any(rapply(list(value), misshapen))) stop("it is damaged")
-    list(value = value, sealed = sealed)
-  }
-  result <- tryCatch(read(), error = identity, warning = identity)
-  if (!inherits(result, "condition")) return(result)
-  abort(kind, "Cannot read {.file {path}}: {sub('[.]$', '', conditionMessage(result))}.")
+    sealed <- identical(end[1:8], charToRaw("BNMFSEAL"))
+    if (sealed && !identical(end, seal(bytes))) stop("it is damaged")
+    if (sealed) unserialize(bytes) else read_unsealed(path)
+  })
+  if (is.null(result$problem)) return(if (sealed) result$value else upgrade(result$value))
+  abort(kind, "Cannot read {.file {path}}: {sub('[.]$', '', result$problem)}.")
 }
 
-read_rds <- function(path, kind) read_stored(path, kind)$value
+# Another process, which may crash, reads the file and builds its lists and vectors anew.
+read_unsealed <- function(path) {
+  paths <- c(script = scratch_path(), copy = scratch_path())
+  dput(file = paths[1], control = NULL, quote({
+    anew <- function(x) {
+      if (is.null(x)) return(NULL)
+      values <- if (is.atomic(x)) c(unclass(x)) else lapply(unclass(x), anew)
+      `attributes<-`(values, lapply(attributes(x), anew))
+    }
+    paths <- commandArgs(TRUE)
+    mem.maxVSize(200 + file.size(paths[1]) / 1e4)
+    saveRDS(anew(readRDS(paths[1])), paths[2], compress = FALSE)
+  }))
+  call <- c("--vanilla", "--default-packages=NULL", shQuote(c(paths[1], path, paths[2])))
+  status <- system2(file.path(R.home("bin"), "Rscript"), call, stdout = FALSE, stderr = FALSE)
+  if (status != 0) stop("it is damaged, or bnmf did not write it")
+  readRDS(paths[2])
+}
 
 # Replaces the file in one step, so that a full disk or a kill leaves the old one whole. It is
 # written as bytes because saveRDS() can miss an error in its last write.

@@ -7,14 +7,16 @@ is_shards <- function(x) inherits(x, "bnmf_shards")
 index_path <- function(dir) file.path(dir, "index.rds")
 
 read_index <- function(dir) {
-  stored <- read_stored(index_path(dir), "shard")
-  index <- check_shards(stored$value, index_path(dir), files = FALSE)
-  index$blocks$path <- file.path(normalizePath(dir), basename(index$blocks$path))
-  if (!stored$sealed) check_sums(index, index_path(dir))
-  index
+  path <- index_path(dir)
+  opened <- function(index) {
+    check_shards(index, path, files = FALSE)
+    index$blocks$path <- file.path(normalizePath(dir), basename(index$blocks$path))
+    index
+  }
+  opened(read_rds(path, "shard", upgrade = \(index) check_sums(opened(index), path)))
 }
 
-# An index from before they had a checksum is compared with what its blocks hold.
+# An index without a seal is compared with what its blocks hold.
 check_sums <- function(index, arg) {
   found <- NULL
   map_blocks(check_shards(index, arg), function(block, samples) {
@@ -28,6 +30,7 @@ check_sums <- function(index, arg) {
   if (!all(mapply(same, unclass(index)[sums], unclass(found)[sums]))) {
     abort("shard", "{.file {arg}} does not agree with its blocks. Restore it, or write them again.")
   }
+  index
 }
 
 write_index <- function(index, dir) {

@@ -84,7 +84,6 @@ count_shards <- function(paths, dir = tempfile("shards"), ..., threads = NULL, b
 }
 
 check_paths <- function(paths) {
-  if (!missing(paths) && is.list(paths) && all(vapply(paths, is_string, NA))) paths <- unlist(paths)
   if (missing(paths) || !is_names(paths)) {
     abort("argument", "{.arg paths} must be the names of files or folders, or a DelayedMatrix.")
   }

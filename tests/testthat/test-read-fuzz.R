@@ -24,6 +24,8 @@ damage <- function(bytes) {
 # What went wrong when use(path) met damaged copies of the `paths`, in their own places.
 fuzz <- function(paths, use, times = 1) {
   withr::local_seed(seed)
+  # The process that reads a damaged file is allowed to crash, which a sanitizer would report.
+  withr::local_envvar(LD_PRELOAD = NA)
   unlist(lapply(seq_len(trials), function(trial) {
     path <- sample(paths, 1)
     whole <- readBin(path, "raw", 1e6)

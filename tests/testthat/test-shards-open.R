@@ -35,7 +35,7 @@ test_that("files of other kinds become shards", {
   paths <- file.path(withr::local_tempdir(), c("a.rds", "b.rds", "c.mtx", "d.mtx"))
   saveRDS(x[, 1:20], paths[1])
   saveRDS(as.matrix(x[800:1, 21:90]), paths[2])
-  expect_identical(as_counts(count_shards(as.list(paths[1:2]))), x)
+  expect_identical(as_counts(count_shards(paths[1:2])), x)
   Matrix::writeMM(x[, 1:20], paths[3])
   Matrix::writeMM(x[, 21:90], paths[4])
   expect_equal(as.matrix(as_counts(count_shards(paths[3:4]))), as.matrix(x), ignore_attr = TRUE)
