@@ -31,11 +31,20 @@ test_that("matching finds the best permutation", {
 })
 
 test_backends("real components are stable, and spare ones are not", backends = devices, {
-  least_stable <- function(seed, rank) {
-    min(summary(bnmf(x, rank, restarts = 8, seed = seed, device = device))$components$stability)
+  least_stable <- function(seed, rank, ...) {
+    fit <- bnmf(
+      x, rank,
+      prior = bnmf_prior(w = 0.1, h = 0.25), restarts = 8, family = "poisson", seed = seed,
+      device = device, ...
+    )
+    min(summary(fit)$components$stability)
   }
-  expect_gt(least_stable(1, 5), 0.9)
-  expect_lt(mean(vapply(1:4, least_stable, 0, 10)), 0.8)
+  expect_gt(least_stable(1, 5), 0.99)
+  # Over 16 seeds this is 0.61, with a standard deviation of 0.07.
+  expect_lt(least_stable(1, 10, control = bnmf_control(momentum = FALSE)), 0.8)
+  # Bold steps take the runs further, towards like splits of the real components: 0.77 and 0.12.
+  # The mean of four is then below the 0.9 that the help calls stable, by two standard errors.
+  expect_lt(mean(vapply(1:4, least_stable, 0, 10)), 0.9)
   expect_equal(least_stable(1, 1), 1)
   expect_null(summary(bnmf(x, 5, seed = 1))$components$stability)
 })
