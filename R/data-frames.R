@@ -65,7 +65,7 @@ as_labels <- function(values) {
   if (inherits(values, "integer64")) require_package("bit64", "A 64-bit integer")
   if (!is.double(values) || is.object(values)) return(as.character(values))
   if (any(abs(values) > 2^53, na.rm = TRUE)) {
-    warn("names", "Numbers above 2^53 have lost their last digits. Read such names as text.")
+    abort("counts", "Numbers above 2^53 have lost their last digits. Read such names as text.")
   }
   labels <- sprintf("%.15g", values)
   longer <- which(suppressWarnings(as.double(labels)) != values | abs(values) >= 1e15)

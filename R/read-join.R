@@ -68,6 +68,13 @@ align_features <- function(parts, paths) {
   }
   all <- unique(unlist(features))
   short <- which(lengths(features) < length(all))
+  # A file that lists features without counts would have listed these too, had it measured them.
+  for (at in Filter(\(at) any(Matrix::rowSums(parts[[at]]) %in% 0), short)) {
+    abort_file(
+      paths[[at]], "lists its zeros but lacks {describe(setdiff(all, features[[at]])[1])}, so it",
+      "was counted against other features. Read the files one by one, and keep those in common."
+    )
+  }
   if (length(short) > 0) {
     warn(
       "features", "{length(short)} file{?s} lack{?s/} some of the {length(all)} features, which",

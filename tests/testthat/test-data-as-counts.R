@@ -158,7 +158,7 @@ test_that("numbers that are names keep every digit", {
   ids <- c("1234567890123456", "1234567890123457", "1000000000000000", "0.1")
   expect_identical(named(as.double(ids)), ids)
   expect_identical(as.double(named(c(0.3, 0.1 + 0.2))), c(0.3, 0.1 + 0.2))
-  expect_warning(named(1e18), "last digits", class = "bnmf_warning_names")
+  expect_refusal(named(1e18), "counts", "last digits")
   skip_if_not_installed("bit64")
   ids <- c("1234567890123456789", "1234567890123456788", "0", "-1", "-2")
   expect_identical(named(bit64::as.integer64(ids)), ids)
