@@ -65,10 +65,12 @@ double group_cores(const std::string& root) {
 double group_memory(const std::string& root) {
   return tightest(root, "memory", [](const std::string& folder) {
     const std::string use = folder + "/memory.stat";
-    return std::min(
-        read_number(folder + "/memory.max", "", kUnlimited) - read_number(use, "anon", 0),
-        read_number(folder + "/memory.limit_in_bytes", "", kUnlimited) -
-            read_number(use, "total_rss", 0));
+    // Above memory.high a process is not killed, but is slowed almost to a halt.
+    const double limit = std::min(read_number(folder + "/memory.max", "", kUnlimited),
+                                  read_number(folder + "/memory.high", "", kUnlimited));
+    return std::min(limit - read_number(use, "anon", 0),
+                    read_number(folder + "/memory.limit_in_bytes", "", kUnlimited) -
+                        read_number(use, "total_rss", 0));
   });
 }
 

@@ -16,6 +16,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 #endif
+#ifdef __APPLE__
+#include <mach/mach.h>
+#endif
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -28,6 +31,14 @@ double physical_memory() {
   MEMORYSTATUSEX status{};
   status.dwLength = sizeof(status);
   return GlobalMemoryStatusEx(&status) ? static_cast<double>(status.ullAvailPhys) : kUnlimited;
+#elif defined(__APPLE__)
+  // Inactive pages give way, as Linux's cached files do.
+  static const mach_port_t host = mach_host_self();
+  vm_statistics64_data_t pages{};
+  mach_msg_type_number_t count = HOST_VM_INFO64_COUNT;
+  const auto info = reinterpret_cast<host_info64_t>(&pages);
+  if (host_statistics64(host, HOST_VM_INFO64, info, &count) != KERN_SUCCESS) return kUnlimited;
+  return (static_cast<double>(pages.free_count) + pages.inactive_count) * vm_kernel_page_size;
 #else
   return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
 #endif

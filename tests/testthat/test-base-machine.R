@@ -73,6 +73,11 @@ test_that("the limits of control groups are found, in either version and in any 
     "job/memory.stat" = "anon 1000\nfile 5000"
   )
   expect_identical(slurm, c(4, 8000))
+  for (most in c("max", "9000")) {
+    high <- limits("0::/", memory.max = most, memory.high = "6000", memory.stat = "anon 1000")
+    expect_identical(high, c(Inf, 5000))
+  }
+  expect_identical(limits("0::/", memory.max = "9000", memory.high = "max"), c(Inf, 9000))
   first_version <- limits(
     "5:cpuset:/other\n4:cpu,cpuacct:/job/step\n3:memory:/job/step\n1:name=systemd:/other\n0::/",
     "cpu,cpuacct/job/step/cpu.cfs_quota_us" = "-1", "cpu,cpuacct/job/step/cpu.cfs_period_us" = "10",
