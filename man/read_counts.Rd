@@ -81,8 +81,9 @@ file that is too large for memory, use \code{\link[=count_shards]{count_shards()
 \section{Several files}{
 
 Their samples go side by side, and their features are matched by name. A feature that a file
-lacks counts as zero there, with a warning. A sample without a name of its own is named after its
-file, or its folder, or by \code{names(path)}. Names that several files share get that as a prefix.
+lacks counts as zero there, with a warning; if that file lists other features without counts, it
+is an error. A sample without a name of its own is named after its file, or its folder, or by
+\code{names(path)}. Names that several files share get that as a prefix.
 }
 
 \examples{
