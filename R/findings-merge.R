@@ -80,7 +80,7 @@ merged_places <- function(fit, groups) {
   factor(rep(names, lengths(members))[order(unlist(members))], names[order(place)])
 }
 
-# These weights keep each feature's expected total.
+# Without batches, these weights keep each feature's expected total.
 merged_w <- function(fit, into) {
   weights <- pmax(rowSums(mean_terms(fit)$tokens), 1e-100)
   if (is_attribution(fit) && !isTRUE(fit[["unadjusted"]])) {

@@ -63,9 +63,10 @@ test_that("whatever reads a fit takes a merged one, with its draws", {
     expect_identical(nrow(tidy(merged, "h")), 180L)
     expect_length(simulate(merged, seed = 1), 1)
   }
-  expect_equal(rowSums(fitted(merged)), rowSums(fitted(fit)), tolerance = 0.01)
   absent <- 1 - fit$prevalence
   expect_equal(merged$prevalence["pair", ], 1 - absent[2, ] * absent[4, ])
   activity <- function(fit) colSums(fit$prevalence * exp(fit$meanlog + fit$sdlog^2 / 2))
   expect_equal(activity(merged), activity(fit))
+  one <- suppressWarnings(attribute_counts(x, catalogue, seed = 1, control = brief))
+  expect_equal(rowSums(fitted(merge_components(one, groups))), rowSums(fitted(one)))
 })
