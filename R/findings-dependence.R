@@ -6,10 +6,11 @@ enough_replicates <- 8
 with_dependence <- function(design, q, y, search) {
   if (search) {
     residuals <- y - q %*% crossprod(q, y)
-    design <- with_found_replicate(design, q, residuals)
+    design <- with_found_replicate(design, are_nested, q, residuals)
     if (is.null(design$replicate) && is.null(design$time)) {
       design <- with_found_series(design, q, residuals)
-      if (!is.null(design$time)) design <- with_found_replicate(design, q, residuals)
+      test <- if (is.null(design$time)) responds_apart else are_nested
+      design <- with_found_replicate(design, test, q, residuals)
     }
   }
   count <- length(unique(design$replicate))
@@ -23,21 +24,41 @@ with_dependence <- function(design, q, y, search) {
   design
 }
 
-with_found_replicate <- function(design, q, residuals) {
-  groupings <- lapply(design$data[setdiff(names(design$data), design$variables)], as_grouping)
-  groupings <- Filter(Negate(is.null), groupings)
+# The coarsest grouping that passes the `test`.
+with_found_replicate <- function(design, test, q, residuals) {
+  groupings <- Filter(Negate(is.null), lapply(design$data, as_grouping))
   for (name in names(groupings)[order(vapply(groupings, max, 0))]) {
     groups <- groupings[[name]]
-    if (could_replicate(groups, design) && follows_groups(residuals, groups, q, design)) {
+    if (test(name, groups, design, q, residuals)) {
       inform(
         "Taking the {max(groups)} values of {.field {name}} as replicates, since the samples of",
         "each are alike. {.code replicate = NA} says that the samples are independent."
       )
       design$replicate <- groups
-      break
+      return(with_terms(design))
     }
   }
   design
+}
+
+are_nested <- function(name, groups, design, q, residuals) {
+  !name %in% design$variables && could_replicate(groups, design) &&
+    follows_groups(residuals, groups, q, if (is.null(design$time)) 2 else 1)
+}
+
+# Whether subjects that each had both sides of the first comparison differ in its effect. Cell types
+# and sexes do so too, and are no replicates, so only the column's name can tell.
+responds_apart <- function(name, groups, design, q, residuals) {
+  subjects <- "^(donor|subject|patient|participant|individual|animal|mouse|replicate)s?(.?id)?$"
+  if (!grepl(subjects, name, ignore.case = TRUE) || length(design$compared) == 0) return(FALSE)
+  side <- design$compared[[1]]
+  if (!is_discrete(side)) side <- cbind(side)[, 1] > mean(cbind(side)[, 1])
+  within <- \(values) values - (rowsum(values, groups) / tabulate(groups))[groups, , drop = FALSE]
+  turn <- svd(within(q), nv = 0)
+  q <- turn$u[, turn$d > 1e-7, drop = FALSE]
+  residuals <- within(residuals)
+  residuals <- residuals - q %*% crossprod(q, residuals)
+  follows_groups(residuals, combination_codes(list(groups, side)), q, 2, max(groups))
 }
 
 # Codes from one, or NULL if the values are no labels. A sample without a label stands alone.
@@ -62,13 +83,13 @@ could_replicate <- function(groups, design) {
     (nested || (anyDuplicated(time) > 0 && visits > 0.95 * length(time)))
 }
 
-# An analysis of variance of the residuals, for any component.
-follows_groups <- function(residuals, groups, q, design) {
+# An analysis of variance of the residuals, for any component, after `taken` means were removed.
+# Groups that leave fewer degrees of freedom than the `least` are the comparison by another name.
+follows_groups <- function(residuals, groups, q, least, taken = 0) {
   sizes <- tabulate(groups)
-  between <- length(sizes) - sum(rowsum(q, groups)^2 / sizes)
-  within <- nrow(q) - ncol(q) - between
-  # Replicates that leave less than two degrees of freedom are the comparison under another name.
-  if (between < (if (is.null(design$time)) 1.5 else 0.5) || within < 1) return(FALSE)
+  between <- length(sizes) - taken - sum(rowsum(q, groups)^2 / sizes)
+  within <- nrow(q) - ncol(q) - taken - between
+  if (between < least - 0.5 || within < 1) return(FALSE)
   explained <- colSums(rowsum(residuals, groups)^2 / sizes)
   ratio <- explained / between / pmax((colSums(residuals^2) - explained) / within, 1e-20)
   stats::pf(max(ratio), between, within, lower.tail = FALSE) < 0.05 / ncol(residuals)

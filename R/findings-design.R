@@ -64,9 +64,7 @@ usable_samples <- function(samples, formula, data, replicate, time) {
   )
 }
 
-# Adds the model `matrix`, which of its columns are `reported`, the variables `compared` in those,
-# the coefficients that belong to a spline's `basis`, and the names of all the `variables` and of
-# those that are in the `first` term or interact with it.
+# Adds the model `matrix`, and which variables are `involved` in each of its columns.
 effect_design <- function(samples, formula, data, replicate, time) {
   design <- usable_samples(samples, formula, data, replicate, time)
   frame <- design$frame
@@ -74,11 +72,21 @@ effect_design <- function(samples, formula, data, replicate, time) {
   # Variables by terms, with the intercept as term zero.
   involved <- cbind(logical(ncol(frame)), if (length(labels(terms)) > 0) attr(terms, "factors") > 0)
   check_design_size(frame, involved)
-  matrix <- with_formula(stats::model.matrix(terms, frame))
-  if (ncol(matrix) == 0 || !all(is.finite(matrix))) {
+  design$matrix <- with_formula(stats::model.matrix(terms, frame))
+  if (ncol(design$matrix) == 0 || !all(is.finite(design$matrix))) {
     abort("argument", "{.arg formula} must have a term, and only finite values.")
   }
-  involved <- involved[, attr(matrix, "assign") + 1, drop = FALSE]
+  design$involved <- involved[, attr(design$matrix, "assign") + 1, drop = FALSE]
+  design$variables <- all.vars(terms)
+  with_terms(design)
+}
+
+# Adds which columns are `reported`, the variables `compared` in those, whether the formula
+# `has_replicates`, the coefficients that belong to a spline's `basis`, and the variables that are
+# in the `first` term or interact with it.
+with_terms <- function(design) {
+  frame <- design$frame
+  involved <- design$involved
   is_replicate <- function(values) {
     !is.null(design$replicate) && is_discrete(values) &&
       is_constant_within(values, design$replicate) && is_constant_within(design$replicate, values)
@@ -86,15 +94,15 @@ effect_design <- function(samples, formula, data, replicate, time) {
   uses <- function(test) colSums(involved[vapply(frame, test, NA), , drop = FALSE]) > 0
   reported <- colSums(involved) > 0 & !uses(is_replicate)
   if (!any(reported)) reported[] <- TRUE
-  variables <- as.list(attr(terms, "variables"))[-1]
+  variables <- as.list(attr(attr(frame, "terms"), "variables"))[-1]
   leading <- colSums(involved[involved[, which(reported)[1]], , drop = FALSE]) > 0
-  c(design, list(
-    matrix = matrix, reported = reported, involved = involved, variables = all.vars(terms),
-    has_replicates = any(uses(is_replicate)),
+  found <- list(
+    reported = reported, has_replicates = any(uses(is_replicate)),
     compared = frame[rowSums(involved[, reported, drop = FALSE]) > 0],
-    basis = colnames(matrix)[uses(function(values) NCOL(values) > 1)],
+    basis = colnames(design$matrix)[uses(function(values) NCOL(values) > 1)],
     first = unlist(lapply(variables[rowSums(involved[, leading, drop = FALSE]) > 0], all.vars))
-  ))
+  )
+  replace(design, names(found), found)
 }
 
 # Before the matrix is built, since a label that is unique to each sample would make it square.

@@ -11,9 +11,12 @@
 #' for one: a grouping that has one value of a variable of the formula in each group, and whose
 #' groups differ by more than chance. The coarsest is taken, with a message.
 #'
-#' A comparison needs two replicates or more on each side; a coefficient that has fewer is `NA`. If
-#' each replicate has had both treatments, put it in the formula too, as in `~ treatment + donor`,
-#' and name it as the `replicate`. Its own coefficients are not reported.
+#' If each replicate has had both treatments, put it in the formula too, as in
+#' `~ treatment + donor`; its own coefficients are not reported. The counts cannot tell such a
+#' replicate from a cell type, so it is found only if it is called `donor`, `subject`, `patient` or
+#' the like, and the effect differs between its values.
+#'
+#' A comparison needs two replicates or more on each side. A coefficient that has fewer is `NA`.
 #'
 #' @section Series:
 #' Samples that are close in time are alike, too. Give their `time`, and the errors allow for that,

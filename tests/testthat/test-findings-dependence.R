@@ -14,6 +14,20 @@ test_that("the coarsest grouping that is nested and followed becomes the replica
   expect_silent(component_effects(bnmf(alike$x, 3, seed = 1), alike$x, ~treated, alike$data))
 })
 
+test_that("donors that had both treatments are found if they answer differently", {
+  trial <- with_treatment(0, 0.15, seed = 2)
+  fit <- bnmf(trial$x, known = trial$w, seed = 1)
+  data <- transform(trial$data, donor = factor(as.integer(donor) %% 4))
+  effects <- function(...) component_effects(fit, trial$x, ..., data = data)
+  for (formula in c(~treated, ~ treated + donor)) {
+    expect_message(found <- effects(formula), "4 values of donor")
+    expect_equal(found, effects(formula, replicate = "donor"))
+  }
+  expect_silent(effects(~ sex + donor))
+  names(data)[1] <- "cell_type"
+  expect_silent(effects(~treated))
+})
+
 test_that("a series' likelihood and variance are those of its dense covariance", {
   withr::local_seed(1)
   design <- list(time = round(stats::runif(30, 0, 20)), replicate = rep(c(5, 2), 15))

@@ -67,6 +67,8 @@ test_that("whatever reads a fit takes a merged one, with its draws", {
   expect_equal(merged$prevalence["pair", ], 1 - absent[2, ] * absent[4, ])
   activity <- function(fit) colSums(fit$prevalence * exp(fit$meanlog + fit$sdlog^2 / 2))
   expect_equal(activity(merged), activity(fit))
-  one <- suppressWarnings(attribute_counts(x, catalogue, seed = 1, control = brief))
+  one <- suppressMessages(suppressWarnings(
+    attribute_counts(x, catalogue, seed = 1, control = brief)
+  ))
   expect_equal(rowSums(fitted(merge_components(one, groups))), rowSums(fitted(one)))
 })
