@@ -75,3 +75,17 @@ test_that("attributions of formats 2 and 3 open, and attribute new samples", {
   new <- predict(kept$fit, kept$x, group = kept$fit$group, opportunities = kept$fit$opportunities)
   expect_lt(mean(abs(new - kept$fit$h)), 0.03)
 })
+
+test_that("a checkpoint of format 3 resumes, with its own order of the batches", {
+  stopped <- readRDS(test_path("fixtures", "stopped-format-3.rds"))
+  path <- withr::local_tempfile()
+  writeBin(stopped$bytes, path)
+  resumed <- suppressMessages(bnmf(
+    planted()$x, 3,
+    prior = bnmf_prior(w = 0.1, h = 0.25), family = "poisson",
+    batch = factor(rep(c("a", "B", "c"), 10), c("B", "a", "c")), device = "cpu", threads = 1,
+    control = exactly(12, checkpoint = path)
+  ))
+  expect_same_fit(resumed, stopped$fit)
+  expect_equal(resumed$batch_effects, stopped$fit$batch_effects, tolerance = 1e-4)
+})
