@@ -5,28 +5,34 @@
 #' half of them find. Use it to discover mutational signatures, or programmes of genes or topics
 #' that do not depend on the seed.
 #'
-#' Spare components split real ones along their noise. So two components of a run are merged if its
-#' samples tell them apart by less than about three standard errors; up to a third go in this way.
-#' The components of all runs are then clustered by average linkage, down to a cosine of 0.9 between
-#' their departures from the mean component, in square roots. A kept component is the mean of its
-#' cluster. The samples are placed among those, with all of their counts.
+#' A fit with more components than the counts need splits real ones in two. So within each run, two
+#' components are merged if no sample tells them apart by three standard errors; up to a third can
+#' go in this way. The components of all runs are then clustered by their likeness, and each result
+#' is the mean of a cluster. Last, the samples' shares of those are fitted with all their counts.
+#'
+#' Clustering is by average linkage, down to a cosine of 0.9. It compares how each component differs
+#' from the mean component, in square roots.
 #'
 #' @section What is chosen from the counts:
 #' A first fit shows how noisy and how sparse the counts are.
-#' * Counts whose variance is `mean + mean^2 / r` tell little more past `r` tokens a cell, and a
-#'   deeper sample would get components for its noise. So `cap` is `r` times the number of features
-#'   over which a usual sample spreads its tokens (one over the sum of their squared shares), and at
-#'   least 1,000.
+#' * `cap`. A few very deep samples would get components for their own noise, so each run sees a
+#'   random part of their counts. If a count's variance is `mean + mean^2 / r`, it tells little more
+#'   once it exceeds `r`. The cap is `r`, or 200 if that is less, times the number of features that
+#'   a usual sample is spread over (one over the sum of their squared shares), and at least 1,000.
 #' * The prior's `w` is the value that best explains that fit's components. Its `h` is one over the
 #'   rank and at most 0.05, which keeps spare components from splitting the real ones.
-#' * Without a `rank`, each run has half as many free components again as [select_rank()] chooses on
-#'   the thinned counts. Far more than that brings false components, which can recur too.
+#' * Without a `rank`, each run has half as many free components again as [select_rank()] chooses
+#'   by cross-validation. Far more than that brings false components, which can recur too.
 #'
-#' Every run sees the same noise in the samples that are not thinned. With few samples and too high
-#' a `rank`, that noise recurs too: a high `support` is no proof that a component is real.
-#'
-#' For mutational signatures keep the Poisson family: to the negative binomial, a signature with one
-#' peak looks like a noisy feature. For noisy cells or texts, `"negbin"` is the safer.
+#' @section Limits:
+#' * Processes that nearly every sample has, in like shares, cannot be told apart. In 100 real
+#'   breast genomes, the flat SBS3 and SBS5 and the ever-present SBS1 come back only as mixtures,
+#'   with cosines of 0.91 to 0.93, and pooling five kinds of cancer loses the flat ones. Extract
+#'   from one kind at a time, and give as `known` the signatures that are sure to be there.
+#' * Every run sees the same noise in the samples that are below the cap. With few samples and too
+#'   high a `rank`, that noise recurs too: a high `support` is no proof that a component is real.
+#' * For mutational signatures keep the Poisson family: to the negative binomial, a signature with
+#'   one peak looks like a noisy feature. For noisy cells or texts, `"negbin"` is the safer.
 #'
 #' @inheritParams bnmf
 #' @inheritParams common-arguments
@@ -36,7 +42,7 @@
 #'   fewer. `runs` times the free components may be 10,000 at most.
 #' @param runs How many fits to make, at least 2.
 #' @param prior From [bnmf_prior()], with one value of `h` and no keywords; or `NULL` to choose it.
-#' @param cap The most tokens that a sample brings to a run, on average. `Inf` thins nothing, and
+#' @param cap The most counts that a sample brings to a run, on average. `Inf` thins nothing, and
 #'   `NULL` chooses it.
 #' @param cluster From [parallel::makeCluster()]; its workers divide the runs.
 #' @return A `bnmf_fit`, as from [bnmf()]. It also has each component's `support`, the share of the
@@ -65,7 +71,7 @@ bnmf_consensus <- function(x, rank, ..., runs = 20, known = NULL, family = c("po
   data <- prepare_counts(x, samples_in, way$threads, "Round them first.", unobserved = "allow")
   require_tokens(data)
   labels <- resolve_batch(batch, x, data)
-  model <- new_model(prior %||% bnmf_prior(), known, family, labels, data)
+  model <- new_model(prior %||% bnmf_prior(w = 0.1, h = most_h), known, family, labels, data)
   data <- with_batches(data, model)
   seed <- resolve_seed(seed)
   if (!is.null(rank)) check_run_rank(rank, model, runs)

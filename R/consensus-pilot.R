@@ -12,6 +12,10 @@ cap_samples <- function(data, cap, seed, threads) {
 
 least_cap <- 1000
 
+# Deeper samples are too sharp for the runs even under Poisson noise: a spare component then mends a
+# small error of a large one, in every run alike, and so recurs.
+most_shape <- 200
+
 # Under a denser prior, spare components spread over all the samples and split the real ones.
 most_h <- 0.05
 
@@ -20,13 +24,13 @@ most_h <- 0.05
 # of moderately noisy counts, and again if the real cap leaves far more or fewer tokens.
 settle_runs <- function(data, model, given, seed, way) {
   spread <- effective_features(data)
-  cap_for <- function(shape) given$cap %||% max(round(spread * shape), least_cap)
+  cap_for <- function(r) given$cap %||% max(round(spread * min(r, most_shape)), least_cap)
   select <- function(cap, prior) {
     model$prior <- prior
     suppressMessages(choose_rank(cap_samples(data, cap, seed, way$threads), model, seed, way))
   }
   first <- cap_for(100)
-  prior <- given$prior %||% bnmf_prior(h = most_h)
+  prior <- given$prior %||% bnmf_prior(w = 0.1, h = most_h)
   selection <- if (is.null(given$rank)) select(first, prior)
   pilot <- pilot_fit(data, model, given$rank %||% selection$best, seed, way)
   cap <- cap_for(pilot$shape)
@@ -47,7 +51,7 @@ generous_rank <- function(chosen, model) {
 # Thinning leaves the shape as it is, so a generous cap keeps the deepest samples from ruling it.
 pilot_fit <- function(data, model, rank, seed, way) {
   data <- cap_samples(data, least_cap + 100 * nrow(data$x), seed, way$threads)
-  model[c("family", "prior")] <- list("poisson", bnmf_prior(h = most_h))
+  model[c("family", "prior")] <- list("poisson", bnmf_prior(w = 0.1, h = most_h))
   model <- with_rank(model, rank, data)
   plan <- new_plan("collapsed", resolve_control(bnmf_control(200), tol = NULL), data, seed)
   margins <- point_margins(data, model, plan, way)

@@ -45,7 +45,7 @@ names, mean their combinations.}
 
 \item{prior}{From \code{\link[=bnmf_prior]{bnmf_prior()}}, with one value of \code{h} and no keywords; or \code{NULL} to choose it.}
 
-\item{cap}{The most tokens that a sample brings to a run, on average. \code{Inf} thins nothing, and
+\item{cap}{The most counts that a sample brings to a run, on average. \code{Inf} thins nothing, and
 \code{NULL} chooses it.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
@@ -76,31 +76,41 @@ half of them find. Use it to discover mutational signatures, or programmes of ge
 that do not depend on the seed.
 }
 \details{
-Spare components split real ones along their noise. So two components of a run are merged if its
-samples tell them apart by less than about three standard errors; up to a third go in this way.
-The components of all runs are then clustered by average linkage, down to a cosine of 0.9 between
-their departures from the mean component, in square roots. A kept component is the mean of its
-cluster. The samples are placed among those, with all of their counts.
+A fit with more components than the counts need splits real ones in two. So within each run, two
+components are merged if no sample tells them apart by three standard errors; up to a third can
+go in this way. The components of all runs are then clustered by their likeness, and each result
+is the mean of a cluster. Last, the samples' shares of those are fitted with all their counts.
+
+Clustering is by average linkage, down to a cosine of 0.9. It compares how each component differs
+from the mean component, in square roots.
 }
 \section{What is chosen from the counts}{
 
 A first fit shows how noisy and how sparse the counts are.
 \itemize{
-\item Counts whose variance is \code{mean + mean^2 / r} tell little more past \code{r} tokens a cell, and a
-deeper sample would get components for its noise. So \code{cap} is \code{r} times the number of features
-over which a usual sample spreads its tokens (one over the sum of their squared shares), and at
-least 1,000.
+\item \code{cap}. A few very deep samples would get components for their own noise, so each run sees a
+random part of their counts. If a count's variance is \code{mean + mean^2 / r}, it tells little more
+once it exceeds \code{r}. The cap is \code{r}, or 200 if that is less, times the number of features that
+a usual sample is spread over (one over the sum of their squared shares), and at least 1,000.
 \item The prior's \code{w} is the value that best explains that fit's components. Its \code{h} is one over the
 rank and at most 0.05, which keeps spare components from splitting the real ones.
-\item Without a \code{rank}, each run has half as many free components again as \code{\link[=select_rank]{select_rank()}} chooses on
-the thinned counts. Far more than that brings false components, which can recur too.
+\item Without a \code{rank}, each run has half as many free components again as \code{\link[=select_rank]{select_rank()}} chooses
+by cross-validation. Far more than that brings false components, which can recur too.
+}
 }
 
-Every run sees the same noise in the samples that are not thinned. With few samples and too high
-a \code{rank}, that noise recurs too: a high \code{support} is no proof that a component is real.
+\section{Limits}{
 
-For mutational signatures keep the Poisson family: to the negative binomial, a signature with one
-peak looks like a noisy feature. For noisy cells or texts, \code{"negbin"} is the safer.
+\itemize{
+\item Processes that nearly every sample has, in like shares, cannot be told apart. In 100 real
+breast genomes, the flat SBS3 and SBS5 and the ever-present SBS1 come back only as mixtures,
+with cosines of 0.91 to 0.93, and pooling five kinds of cancer loses the flat ones. Extract
+from one kind at a time, and give as \code{known} the signatures that are sure to be there.
+\item Every run sees the same noise in the samples that are below the cap. With few samples and too
+high a \code{rank}, that noise recurs too: a high \code{support} is no proof that a component is real.
+\item For mutational signatures keep the Poisson family: to the negative binomial, a signature with
+one peak looks like a noisy feature. For noisy cells or texts, \code{"negbin"} is the safer.
+}
 }
 
 \examples{

@@ -90,6 +90,9 @@ test_that("the cap and the prior follow the law of the counts", {
   expect_close(fit$consensus$cap / (40 * spread), 1, 0.2)
   expect_close(fit$prior$w, 0.4, 0.08)
 
+  deep <- suppressWarnings(consensus(matrix(stats::rpois(means, 50 * means), 200), 5, runs = 2))
+  expect_close(deep$consensus$cap / (200 * spread), 1, 0.05)
+
   means <- means / 100
   fit <- consensus(matrix(stats::rpois(length(means), means), 200), 5, runs = 2)
   expect_gt(fit$consensus$cap, max(fit$totals))
