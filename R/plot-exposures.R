@@ -52,6 +52,14 @@ plot_exposures <- function(fit, samples, components, group) {
 
 exposure_counts <- function(fit) if (is_attribution(fit)) fit$exposures else token_margins(fit)
 
+# How much of the panels each component fills. One with a small share of most samples can have most
+# of the counts.
+exposure_weights <- function(fit, samples, group) {
+  panel <- group[samples] %||% rep(1, length(samples))
+  counts <- rowsum(t(exposure_counts(fit)[, samples, drop = FALSE]), panel)
+  colSums(counts / pmax(rowSums(counts), 1e-300))
+}
+
 # What a user would call the units of the counts.
 count_unit <- function(fit) {
   names <- utils::head(feature_labels(fit), 20)

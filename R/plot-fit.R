@@ -71,7 +71,8 @@ plot.bnmf_fit <- function(x,
   group <- resolve_group(group %||% if (type != "map") x[["group"]], x)
   samples <- unique(resolve_index(samples, colnames(x$h), ncol(x$h), "samples"))
   if (length(samples) == 0) abort("argument", "{.arg samples} chooses none. Give at least one.")
-  components <- shown_components(x, components, samples, most)
+  weights <- if (type == "exposures") exposure_weights(x, samples, group)
+  components <- shown_components(x, components, samples, most, weights)
   if (type == "map") position <- resolve_position(position, x)
   if (!is.null(time)) time <- check_time(per_sample(time, colnames(x$h), ncol(x$h), "time", TRUE))
   if (type == "residuals") return(plot_residuals(x, data, samples))
@@ -143,9 +144,9 @@ resolve_group <- function(group, fit) {
   group
 }
 
-shown_components <- function(fit, components, samples, most) {
+shown_components <- function(fit, components, samples, most, weights = NULL) {
   if (is.null(components)) {
-    weights <- rowSums(fit$h[, samples, drop = FALSE])
+    weights <- weights %||% rowSums(fit$h[, samples, drop = FALSE])
     shown <- min(most, max(sum(weights > 0), 1))
     return(sort(order(weights, decreasing = TRUE)[seq_len(shown)]))
   }

@@ -31,7 +31,8 @@ plot_spectrum <- function(fit, components, level) {
     ) +
     channel_axis(channels, columns) +
     ggplot2::scale_y_continuous(
-      n.breaks = 3, labels = percent, expand = ggplot2::expansion(c(0, 0.05))
+      n.breaks = 3, labels = \(at) ifelse(at == 0, "", percent(at)),
+      expand = ggplot2::expansion(c(0, 0.05))
     ) +
     ggplot2::labs(
       x = channel_title(rows, nrow(fit$w)),

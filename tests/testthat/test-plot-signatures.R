@@ -36,6 +36,14 @@ test_that("exposures stack up to each sample's tokens, by group", {
   expect_identical(plot(fit, "exposures")$labels$y, "Mutations")
 })
 
+test_that("a component that fills one huge sample is not pooled with the small ones", {
+  w <- withr::with_seed(1, dirichlet_columns(96, 32, 0.1))
+  activity <- cbind(diag(100, 32)[, rep(1:31, 2)], c(numeric(31), 1e5))
+  brief <- bnmf_control(chains = 1, warmup = 5, draws = 2)
+  huge <- suppressMessages(attribute_counts(round(w %*% activity), w, seed = 1, control = brief))
+  expect_true("K32" %in% plot(huge, "exposures")$data$component)
+})
+
 test_that("residuals are the observed counts less the rebuilt ones", {
   bars <- ggplot2::layer_data(plot(fit, "residuals", data = truth$x, samples = "s2"))
   heights <- matrix((bars$ymax + bars$ymin)[order(bars$PANEL, bars$x)], 96)
