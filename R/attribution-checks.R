@@ -82,7 +82,8 @@ report_misfit <- function(fit, poorly, partial) {
   if (!partial && max(fit$misfit) > 0.125) {
     warn(
       "adjustment", "The {.field adjustment} moves {round(100 * max(fit$misfit))}% of the",
-      "catalogue's weight to other features. For exomes or panels, give {.arg opportunities}."
+      "catalogue's weight to other features. For exomes or panels, give {.arg opportunities}.",
+      "Otherwise it may lack a component that most samples have."
     )
   }
 }

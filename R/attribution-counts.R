@@ -31,18 +31,23 @@
 #'   sample can still have less on its own evidence, down to 1%.
 #' * `shape` is at most 12, which widens the intervals.
 #' * The prevalences and the other shared numbers are estimated first, and then held while the
-#'   samples are drawn. `rhat` judges that second step. Which of several flat signatures a whole
-#'   cohort gets can still change with the seed; `candidates` settles it.
+#'   samples are drawn. `rhat` judges that second step.
 #'
 #' @section A component that the catalogue lacks:
 #' In a group of five samples or more, up to three further components are learnt if the counts call
 #' for them, so that similar entries do not stand in for them. There is then a warning, and
-#' `unexplained` is their share of each sample. `h` and `exposures` have rows for the catalogue
-#' alone, and still account for all the counts. To count the new components apart, attribute again
-#' with `cbind(fit$w, fit$unknown$w)` as the catalogue.
+#' `unexplained` is their share of each sample. It errs high: a new component also takes in whatever
+#' always comes with it. `h` and `exposures` have rows for the catalogue alone, and still account
+#' for all the counts, so they are too high by that share. To count the new components apart,
+#' attribute again with `cbind(fit$w, fit$unknown$w)` as the catalogue.
 #'
-#' Where the catalogue is also a little wrong, as on real tumours, only a component that is like no
-#' mixture of its entries is found. A partial catalogue is not searched.
+#' Where the catalogue is also a little wrong, as on real tumours, a component that is like a
+#' mixture of its entries may not be found.
+#'
+#' @section Cell types:
+#' Profiles from [label_profiles()] are neither searched nor treated with caution. Similar types are
+#' hard to tell apart in a spot, so `h` keeps each type that makes 0.1% of it, however uncertain:
+#' read `probability` to know which are surely there. The result says that it is `partial`.
 #'
 #' @section Catalogues:
 #' Features are matched by name, or by position if either side has no names. A data frame or a file
@@ -66,10 +71,13 @@
 #'   without `opportunities`.
 #'
 #' @section Limits:
+#' * On real tumours, flat signatures such as SBS5, SBS8 and SBS40 stand in for each other across a
+#'   whole cohort, more than `probability` admits. Report their sum, or offer only one.
 #' * With a few dozen mutations a tumour, calls with a `probability` above 0.95 hold, but many
 #'   signatures go unfound and intervals are too narrow.
-#' * Among a few samples and a whole catalogue, the smaller signatures change with the seed. Offer
-#'   plausible `candidates`, and read `probability` before `h`.
+#' * One sample, or a few small ones, cannot show that the catalogue is wrong, and may get small
+#'   signatures for its faults. Offer plausible `candidates`, or
+#'   [predict()][predict.bnmf_attribution] from a cohort.
 #'
 #' @inheritParams common-arguments
 #' @param x Counts, with features in rows and samples in columns: a matrix, anything that
@@ -158,7 +166,7 @@ attribute_counts <- function(x, catalogue, group = NULL, ..., candidates = NULL,
     relative[used, , drop = FALSE]
   )
   runs <- by_group(cohort, group, offered, running, function(cohort, running, ...) {
-    attribute_cohort(cohort, running, adjust, complete = !aligned$partial)
+    attribute_cohort(cohort, running, adjust, aligned$partial)
   })
   if (is.null(relative) && !is.null(opportunities)) opportunities <- usual
   given <- list(w = w, used = used, group = group, opportunities = opportunities)

@@ -55,6 +55,7 @@ attribute_new <- function(fit, newdata, absent, samples_in, seed, threads, about
   learnt <- learnt_parameters(fit, pooled = is.null(group))
   offered <- lapply(learnt, function(own) which(own$prevalence[seq_len(ncol(fit$w))] > 0))
   w <- cbind(fit$w, fit[["unknown"]]$w)
+  partial <- is_partial(fit)
   runs <- by_group(cohort, group, offered, running, function(cohort, running, number, features) {
     own <- learnt[[number]]
     components <- which(own$prevalence > 0)
@@ -66,7 +67,7 @@ attribute_new <- function(fit, newdata, absent, samples_in, seed, threads, about
       cohort, start, running, running$control,
       learn = FALSE, cautious = own$cautious
     )
-    with_estimate(c(run, list(components = seq_along(components))), cohort)
+    with_estimate(c(run, list(components = seq_along(components))), cohort, partial)
   })
   names <- list(colnames(fit$w), colnames(data$x))
   new <- join_groups(runs, names, c(ncol(fit$w), ncol(data$x)), fit$tokens)
@@ -76,6 +77,8 @@ attribute_new <- function(fit, newdata, absent, samples_in, seed, threads, about
   new
 }
 
+is_partial <- function(fit) isTRUE(fit[["partial"]]) || others_row %in% rownames(fit$w)
+
 # For each feature of new samples, its row of the fit or NA.
 attributed_rows <- function(fit, data, absent) {
   named <- !is.null(rownames(data$x)) && !is.null(rownames(fit$w))
@@ -84,8 +87,7 @@ attributed_rows <- function(fit, data, absent) {
   rows <- rows %||% match_features(features, data$x, "newdata")
   if (named && all(is.na(rows))) refuse_strands(rownames(data$x), rownames(fit$w), "newdata")
   report_overlap(features, data, rows, absent)
-  partial <- nrow(features$w) < nrow(fit$w)
-  if (!partial && sum(data$feature_totals[!is.na(rows)]) < least_overlap * data$tokens) {
+  if (!is_partial(fit) && sum(data$feature_totals[!is.na(rows)]) < least_overlap * data$tokens) {
     abort(
       "counts", "Too many counts of {.arg newdata} are in features that the fit lacks, such as",
       "{describe(rownames(data$x)[is.na(rows)][1])}. Correct the names, or drop those rows."

@@ -8,12 +8,13 @@ most_unknown <- 3
 
 # A run as from sample_activities(), with the `components` of the cohort that it was offered; any
 # `unknown` ones, which come after those; and whether it was `cautious`.
-attribute_cohort <- function(cohort, running, adjust, complete) {
+attribute_cohort <- function(cohort, running, adjust, partial) {
   filled <- which(Matrix::colSums(cohort$x) > 0)
-  # One sample cannot tell a fault of the catalogue from its own noise.
-  faults <- if (length(filled) > 1) {
+  # One sample cannot tell a fault of the catalogue from its own noise. Profiles of cell types are
+  # always somewhat wrong, and are offered because the tissue has them.
+  faults <- if (length(filled) > 1 && !partial) {
     some <- filled[round(seq(1, length(filled), length.out = min(length(filled), 500)))]
-    find_faults(cohort_samples(cohort, some), running, complete && length(filled) >= 5)
+    find_faults(cohort_samples(cohort, some), running, search = length(filled) >= 5)
   }
   adjust <- adjust && length(filled) > 1
   cohort <- with_unknown(cohort, faults$unknown)
@@ -25,7 +26,7 @@ attribute_cohort <- function(cohort, running, adjust, complete) {
     sample_until_mixed(cohort, start, running, learn = length(filled) > 0, adjust = adjust)
   }
   sampled$components <- sampled[["components"]] %||% seq_len(ncol(cohort$w))
-  c(with_estimate(sampled, cohort), list(
+  c(with_estimate(sampled, cohort, partial), list(
     unknown = faults$unknown, cautious = cautious, log_factorials = sum(lgamma(cohort$x@x + 1)),
     misfit = moved_share(mean_spectrum(cohort$x), sampled$adjustment)
   ))
@@ -45,10 +46,12 @@ moved_share <- function(spectrum, adjustment) {
 
 mean_spectrum <- function(x) as.vector(x %*% (1 / pmax(Matrix::colSums(x), 1e-300)))
 
-# The misfit that noise alone would show if the factors had no prior. A count x tells as much about
-# its factor as x r / (x + r) Poisson counts do.
+# The Poisson counts that would tell as much as these do, with the variance mean + mean^2 / size.
+poisson_worth <- function(x, size) with_values(x, x@x * size / (x@x + size))
+
+# The misfit that noise alone would show if the factors had no prior.
 chance_misfit <- function(x, spectrum, size) {
-  information <- Matrix::rowSums(with_values(x, x@x * size / (x@x + size)))
+  information <- Matrix::rowSums(poisson_worth(x, size))
   sum(proportions(spectrum) / sqrt(2 * pi * pmax(information, 1)))
 }
 
@@ -70,8 +73,7 @@ find_faults <- function(cohort, running, search) {
     if (is.null(guess)) break
     # The factors would take the place of a component that every sample has.
     learnt <- pilot(with_unknown(cohort, guess), 100, discover = TRUE)
-    # Noise alone gains about one nat for each feature.
-    if (learnt$fit - best$fit < 3 * nrow(cohort$w)) break
+    if (learnt$fit - best$fit < nrow(cohort$w) / 2) break
     wider <- with_unknown(cohort, learnt$last)
     tried <- pilot(wider, 55, adjust = TRUE)
     if (!is_new_component(learnt$last, cohort, tried, best)) break
@@ -95,12 +97,17 @@ guess_unknown <- function(cohort, run) {
   proportions(rowSums(normalise_columns(counts[, worst, drop = FALSE])) + 0.01 / nrow(counts))
 }
 
-# Where every entry is a little wrong, a free component gains too, by becoming a truer copy of the
-# commonest. So it must be like no mixture of entries, or else account for most of the misfit.
+# Noise alone gains a free component about one nat for each feature. Where every entry is a little
+# wrong, it also gains a few for each sample, by becoming a truer copy of the commonest. So it needs
+# more if it is like a mixture of entries, and less if it is not and also mends the misfit.
 is_new_component <- function(spectrum, cohort, after, before) {
-  novel <- closest_mixtures(cbind(spectrum), cohort$w)$mixture_cosine < 0.85
+  gain <- after$fit - before$fit
+  features <- nrow(cohort$w)
   mended <- !after$wrong || after$misfit < before$misfit / 2
-  novel || (mended && after$fit - before$fit > 2 * ncol(cohort$x))
+  if (closest_mixtures(cbind(spectrum), cohort$w)$mixture_cosine < 0.85) {
+    return(gain > 2 * features || (before$wrong && mended))
+  }
+  mended && gain > features + max(features, 3 * ncol(cohort$x))
 }
 
 # What the cohort shares is learnt first and then held. Under a wrong catalogue, several sets of

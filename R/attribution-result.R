@@ -22,10 +22,11 @@ estimate_shares <- function(share, probability) {
 share_counts <- function(cohort, h, adjustment) {
   for (samples in dense_runs(cohort$x)) {
     factors <- if (!is.null(cohort$opportunities)) cohort$opportunities[, samples, drop = FALSE]
-    yield <- c(crossprod(cohort$w, adjustment * (factors %||% 1))) + cohort$rest
-    activity <- h[, samples, drop = FALSE] / pmax(yield, 1e-30)
+    seen <- pmax(c(crossprod(cohort$w, adjustment * (factors %||% 1))), 1e-30)
+    activity <- h[, samples, drop = FALSE] / (seen + cohort$rest)
     ratios <- as.matrix(cohort$x[, samples, drop = FALSE]) / pmax(cohort$w %*% activity, 1e-100)
-    tokens <- activity * crossprod(cohort$w, ratios)
+    # A component may have much of its weight in features that are not modelled.
+    tokens <- activity * crossprod(cohort$w, ratios) * (1 + cohort$rest / seen)
     shared <- colSums(tokens) > 0
     h[, samples[shared]] <- normalise_columns(tokens[, shared, drop = FALSE])
   }
@@ -37,13 +38,27 @@ dense_runs <- function(x) {
   unname(split(seq_len(ncol(x)), (seq_len(ncol(x)) * as.double(nrow(x))) %/% 1e6))
 }
 
-# Adds the estimate `h` to a run. Where all of a component's features were seen, the counts
-# themselves are shared, so that one which can only have come from one component goes to it.
-with_estimate <- function(run, cohort) {
+# Adds the estimate `h` to a run. The counts themselves are shared, so that one which can only have
+# come from one component goes to it.
+with_estimate <- function(run, cohort, partial) {
   cohort <- cohort_components(cohort, run$components)
-  run$h <- estimate_shares(run$share, run$probability)
-  if (max(cohort$rest) < 1e-9) run$h <- share_counts(cohort, run$h, run$adjustment)
+  run$h <- if (partial) {
+    mixture_shares(run, cohort)
+  } else {
+    share_counts(cohort, estimate_shares(run$share, run$probability), run$adjustment)
+  }
   run
+}
+
+# Cell types are many and alike, so a spot can surely have one of several and probably none. Their
+# shares start from the posterior means, with ten counts spread over all the types, and follow the
+# counts for a few steps. The adjustment counts by half, since it also takes up some of what all the
+# samples are made of.
+mixture_shares <- function(run, cohort) {
+  doubt <- pmin(10 / pmax(Matrix::colSums(poisson_worth(cohort$x, run$size)), 1), 0.1)
+  h <- run$share + by_column(doubt * colMeans(run$share), nrow(run$share))
+  for (step in 1:8) h <- share_counts(cohort, h, sqrt(run$adjustment))
+  h * (h > pmin(0.001, 0.5 / nrow(h)) | run$probability > 0.5)
 }
 
 others_row <- "(others)"
@@ -65,9 +80,9 @@ new_attribution <- function(runs, given, data, running, partial) {
   fit <- c(
     given, joined[c("h", "probability", "draws", "unexplained")], learnt_fields(runs, given),
     list(
-      size = totals, exposures = exposures, tokens = rowSums(exposures), totals = totals,
-      known = ncol(w), trace = joined_trace(runs), cells = prod(dim(data$x)),
-      method = "attribution", family = "poisson",
+      partial = partial, size = totals, exposures = exposures, tokens = rowSums(exposures),
+      totals = totals, known = ncol(w), trace = joined_trace(runs),
+      cells = prod(dim(data$x)), method = "attribution", family = "poisson",
       prior = resolve_prior(bnmf_prior(0.1, 0.25), dim(data$x), ncol(w), data$tokens, ncol(w)),
       control = longest$control, device = max(vapply(runs, `[[`, "", "device")),
       threads = running$threads, seed = running$seed, format_version = fit_format_version

@@ -2,7 +2,7 @@
 #'
 #' Pools the samples of each label into one profile, and keeps the features that tell the labels
 #' apart. With the result, [attribute_counts()] estimates the share of each label in bulk samples or
-#' the spots of a slide. Those are shares of the tokens: a type with larger cells counts for more.
+#' the spots of a slide. Those are shares of the counts: a type with larger cells counts for more.
 #'
 #' A profile is the sum of the label's samples, scaled to sum to one over all the features. So that
 #' no feature is impossible, each first gets half a count, or less if that would add more than 1% to
@@ -17,7 +17,7 @@
 #'   labels.
 #' @param markers How many features to keep for each label. `Inf` keeps them all.
 #' @return A matrix of features by labels, of class `bnmf_profiles`. A column sums to the share of
-#'   the type's tokens that the markers hold, and the class tells [attribute_counts()] and [bnmf()]
+#'   the type's counts that the markers hold, and the class tells [attribute_counts()] and [bnmf()]
 #'   not to scale it to one. `[` and [saveRDS()] keep the class, but a text file loses it.
 #' @examples
 #' reference <- seq(1, ncol(austen$counts), by = 2)

@@ -5,13 +5,13 @@
 #' whether a component is there at all use `presence()`: the posterior probability that its
 #' proportion exceeds `above`.
 #'
-#' New samples are sampled under each stored draw of `w` in turn, on the CPU. Their intervals so
-#' include the uncertainty in the components, but do not change them.
+#' With `newdata` they describe new samples, and leave the components as they are. For a Gibbs fit
+#' those intervals include the doubt about the components, and are made on the CPU.
 #'
 #' @section What a Gibbs fit stores:
 #' * `draws`: arrays `h` and `w` (without the known components) and a matrix `size`, whose last
-#'   dimension is the draws of one chain after another; the number of `chains`; and `paired`, the
-#'   draw of `h` that goes with each of `w`. `draw_memory` in [bnmf_control()] limits how many there
+#'   dimension is the draws of one chain after another; the number of `chains`; and `paired`, which
+#'   draw of `h` goes with each of `w`. `draw_memory` in [bnmf_control()] limits how many there
 #'   are. `posterior::as_draws(fit, what = "h")` converts them, as do `as_draws_df()` and its kin.
 #' * `diagnostics`: `rhat` and `ess` for each component; see [summary.bnmf_fit()].
 #' * `dispersion`: the `ratio` of the squared residuals to their expected sum under the fit's

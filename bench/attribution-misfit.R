@@ -32,7 +32,9 @@ trial <- function(what, type, shares = NULL, mutations = NULL, size = Inf, lacki
     score = yardstick$attribution_score(truth, fit$exposures),
     plain = yardstick$attribution_score(truth, plain),
     sure_but_absent = mean(h[fit$probability > 0.95] == 0),
-    coverage = mean((bounds$lower <= h & h <= bounds$upper)[h > 0]), warnings = toString(warned)
+    coverage = mean((bounds$lower <= h & h <= bounds$upper)[h > 0]),
+    lacking = mean(colSums(truth[lacking, , drop = FALSE]) / colSums(truth)),
+    unexplained = mean(fit$unexplained), warnings = toString(warned)
   )
 }
 
@@ -46,9 +48,10 @@ cases <- lapply(c("Breast-AdenoCA", "Liver-HCC", "Lung-AdenoCA"), function(type)
   rbind(
     trial("Poisson noise", type),
     trial("uniform activities", type, shares = any_four, size = 30),
+    trial("very noisy", type, size = 3),
     trial("50 mutations", type, mutations = 50),
     trial(paste("lacks the rare", rare), type, size = 30, lacking = rare),
     trial(paste("lacks the common", common), type, size = 30, lacking = common)
   )
 })
-print(do.call(rbind, cases), digits = 3, row.names = FALSE, width = 150)
+print(do.call(rbind, cases), digits = 3, row.names = FALSE, width = 170)

@@ -1,4 +1,4 @@
-# attribute_counts() on the simulated tumours of Jiang and others, and on mixtures of cell lines.
+# attribute_counts() on the simulated tumours of Jiang and others.
 # The published scores and times are theirs: those programs were not run here.
 source("bench/common.R")
 options(bnmf.threads = 1)
@@ -40,8 +40,3 @@ alone <- yardstick$by_cancer_type(sbs, function(x, catalogue) {
 })
 score <- yardstick$attribution_score(sbs$exposures, alone)
 report("substitutions, a tumour at a time", score, target = 2.7)
-
-error <- yardstick$mixture_error(dataset("mixtures"), dataset("lines"), function(x, cells, label) {
-  attribute(x, label_profiles(cells, label))$h
-})
-report("mixtures of cell lines: root-mean-square error of the shares", error, target = 0.11)

@@ -119,8 +119,7 @@ it must make 3.5\% of the counts if it has peaks of its own, and up to 15\% if i
 sample can still have less on its own evidence, down to 1\%.
 \item \code{shape} is at most 12, which widens the intervals.
 \item The prevalences and the other shared numbers are estimated first, and then held while the
-samples are drawn. \code{rhat} judges that second step. Which of several flat signatures a whole
-cohort gets can still change with the seed; \code{candidates} settles it.
+samples are drawn. \code{rhat} judges that second step.
 }
 }
 
@@ -128,12 +127,20 @@ cohort gets can still change with the seed; \code{candidates} settles it.
 
 In a group of five samples or more, up to three further components are learnt if the counts call
 for them, so that similar entries do not stand in for them. There is then a warning, and
-\code{unexplained} is their share of each sample. \code{h} and \code{exposures} have rows for the catalogue
-alone, and still account for all the counts. To count the new components apart, attribute again
-with \code{cbind(fit$w, fit$unknown$w)} as the catalogue.
+\code{unexplained} is their share of each sample. It errs high: a new component also takes in whatever
+always comes with it. \code{h} and \code{exposures} have rows for the catalogue alone, and still account
+for all the counts, so they are too high by that share. To count the new components apart,
+attribute again with \code{cbind(fit$w, fit$unknown$w)} as the catalogue.
 
-Where the catalogue is also a little wrong, as on real tumours, only a component that is like no
-mixture of its entries is found. A partial catalogue is not searched.
+Where the catalogue is also a little wrong, as on real tumours, a component that is like a
+mixture of its entries may not be found.
+}
+
+\section{Cell types}{
+
+Profiles from \code{\link[=label_profiles]{label_profiles()}} are neither searched nor treated with caution. Similar types are
+hard to tell apart in a spot, so \code{h} keeps each type that makes 0.1\% of it, however uncertain:
+read \code{probability} to know which are surely there. The result says that it is \code{partial}.
 }
 
 \section{Catalogues}{
@@ -168,10 +175,13 @@ without \code{opportunities}.
 \section{Limits}{
 
 \itemize{
+\item On real tumours, flat signatures such as SBS5, SBS8 and SBS40 stand in for each other across a
+whole cohort, more than \code{probability} admits. Report their sum, or offer only one.
 \item With a few dozen mutations a tumour, calls with a \code{probability} above 0.95 hold, but many
 signatures go unfound and intervals are too narrow.
-\item Among a few samples and a whole catalogue, the smaller signatures change with the seed. Offer
-plausible \code{candidates}, and read \code{probability} before \code{h}.
+\item One sample, or a few small ones, cannot show that the catalogue is wrong, and may get small
+signatures for its faults. Offer plausible \code{candidates}, or
+\link[=predict.bnmf_attribution]{predict()} from a cohort.
 }
 }
 

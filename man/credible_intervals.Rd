@@ -81,15 +81,15 @@ whether a component is there at all use \code{presence()}: the posterior probabi
 proportion exceeds \code{above}.
 }
 \details{
-New samples are sampled under each stored draw of \code{w} in turn, on the CPU. Their intervals so
-include the uncertainty in the components, but do not change them.
+With \code{newdata} they describe new samples, and leave the components as they are. For a Gibbs fit
+those intervals include the doubt about the components, and are made on the CPU.
 }
 \section{What a Gibbs fit stores}{
 
 \itemize{
 \item \code{draws}: arrays \code{h} and \code{w} (without the known components) and a matrix \code{size}, whose last
-dimension is the draws of one chain after another; the number of \code{chains}; and \code{paired}, the
-draw of \code{h} that goes with each of \code{w}. \code{draw_memory} in \code{\link[=bnmf_control]{bnmf_control()}} limits how many there
+dimension is the draws of one chain after another; the number of \code{chains}; and \code{paired}, which
+draw of \code{h} goes with each of \code{w}. \code{draw_memory} in \code{\link[=bnmf_control]{bnmf_control()}} limits how many there
 are. \code{posterior::as_draws(fit, what = "h")} converts them, as do \code{as_draws_df()} and its kin.
 \item \code{diagnostics}: \code{rhat} and \code{ess} for each component; see \code{\link[=summary.bnmf_fit]{summary.bnmf_fit()}}.
 \item \code{dispersion}: the \code{ratio} of the squared residuals to their expected sum under the fit's

@@ -33,13 +33,13 @@ takes the cores that this process may use.}
 }
 \value{
 A matrix of features by labels, of class \code{bnmf_profiles}. A column sums to the share of
-the type's tokens that the markers hold, and the class tells \code{\link[=attribute_counts]{attribute_counts()}} and \code{\link[=bnmf]{bnmf()}}
+the type's counts that the markers hold, and the class tells \code{\link[=attribute_counts]{attribute_counts()}} and \code{\link[=bnmf]{bnmf()}}
 not to scale it to one. \code{[} and \code{\link[=saveRDS]{saveRDS()}} keep the class, but a text file loses it.
 }
 \description{
 Pools the samples of each label into one profile, and keeps the features that tell the labels
 apart. With the result, \code{\link[=attribute_counts]{attribute_counts()}} estimates the share of each label in bulk samples or
-the spots of a slide. Those are shares of the tokens: a type with larger cells counts for more.
+the spots of a slide. Those are shares of the counts: a type with larger cells counts for more.
 }
 \details{
 A profile is the sum of the label's samples, scaled to sum to one over all the features. So that

@@ -50,6 +50,14 @@ test_backends("a component that the catalogue lacks is found and reported", back
   expect_lt(mean(truth$h[-1, ][new > 0.95] == 0), 0.03)
 })
 
+test_that("a component that makes a fifth of every sample does not hide in the adjustment", {
+  truth <- planted_cohort(60, 12, 6, tokens = 2000)
+  other <- withr::with_seed(2, dirichlet_columns(60, 1, 0.1))
+  x <- truth$x + withr::with_seed(1, stats::rpois(720, other %*% colSums(truth$x) / 4))
+  expect_warning(fit <- attribute_counts(x, truth$w, seed = 1), "lacks a component")
+  expect_close(mean(fit$unexplained), 0.2, 0.05)
+})
+
 test_that("noise is not blamed on the catalogue", {
   noisy <- planted_cohort(tokens = 2000, size = 2)
   expect_silent(fit <- attribute_counts(noisy$x, noisy$w, seed = 1))

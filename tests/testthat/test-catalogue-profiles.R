@@ -37,6 +37,16 @@ test_that("markers give shares of all the tokens, with or without the other feat
   expect_gt(max(abs(attribute_counts(bulk[1:30, ], unclass(profiles), seed = 1)$h - shares)), 0.1)
 })
 
+test_that("a type that is probably absent from a shallow spot is not set to zero", {
+  alike <- cbind(types, T2 = proportions(types[, "T"] * c(1.3, 0.8)))
+  mixed <- withr::with_seed(1, dirichlet_columns(4, 30, 1))
+  spots <- draw(150 * alike %*% mixed)
+  fit <- attribute_counts(spots, label_profiles(alike, factor(1:4), Inf), seed = 1)
+  expect_true(any(fit$probability[mixed > 0.1] < 0.5))
+  expect_gt(min(fit$h[mixed > 0.1]), 0)
+  expect_lt(sqrt(mean((fit$h - mixed)^2)), 0.13)
+})
+
 test_that("mean profiles give the same shares on any scale", {
   of_scale <- function(scale) label_profiles(types * scale, label[1:3], 10)
   for (scale in c(1e-3, 37, 1e6)) expect_equal(of_scale(scale), of_scale(1))
