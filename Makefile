@@ -16,7 +16,7 @@ endif
 
 demo:
 	@tools/demo-install "$(LIBRARY)"
-	@$(RSCRIPT) -e 'library(bnmf); summary(bnmf(austen$$counts, rank = 6, restarts = 12, seed = 1))'
+	@$(RSCRIPT) -e 'library(bnmf); summary(bnmf(austen$$counts, seed = 1))'
 
 # FILTER=twins runs the matching files only, and JOBS=1 one file at a time.
 test: build

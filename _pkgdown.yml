@@ -6,7 +6,7 @@ reference:
   - title: Counts
     contents: [read_counts, as_counts, write_shards, austen]
   - title: Fitting
-    contents: [bnmf, bnmf_consensus, bnmf_prior, bnmf_control, bnmf_devices, predict.bnmf_fit]
+    contents: [bnmf, bnmf_consensus, bnmf_prior, bnmf_control, neighbour_graph, bnmf_devices, predict.bnmf_fit]
   - title: Looking at a fit
     contents:
       [summary.bnmf_fit, top_features, plot.bnmf_fit, tidy.bnmf_fit, fitted.bnmf_fit,

@@ -59,12 +59,6 @@ write_rds <- function(object, path) {
   move_file(partial, path)
 }
 
-check_writable <- function(path) {
-  partial <- paste0(path, ".partial")
-  on.exit(unlink(partial))
-  write_bytes(list(), partial)
-}
-
 write_bytes <- function(pieces, path, mode = "wb") {
   size <- sum(if (mode == "ab") file.size(path), as.double(lengths(pieces)), na.rm = TRUE)
   write <- function() {

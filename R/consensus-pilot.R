@@ -26,8 +26,10 @@ settle_runs <- function(data, model, given, seed, way) {
   spread <- effective_features(data)
   cap_for <- function(r) given$cap %||% max(round(spread * min(r, most_shape)), least_cap)
   select <- function(cap, prior) {
-    model$prior <- prior
-    suppressMessages(choose_rank(cap_samples(data, cap, seed, way$threads), model, seed, way))
+    model$prior <- replace(prior, "fixed", TRUE)
+    capped <- cap_samples(data, cap, seed, way$threads)
+    plan <- new_plan("collapsed", resolve_control(bnmf_control(), tol = NULL), capped, seed)
+    suppressMessages(choose_rank(capped, model, plan, way, "completion"))
   }
   first <- cap_for(100)
   prior <- given$prior %||% bnmf_prior(w = 0.1, h = most_h)

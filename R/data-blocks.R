@@ -44,6 +44,7 @@ with_gaps <- function(data) {
 # Some samples of those, in ascending order and in memory.
 gather_samples <- function(data, samples) {
   x <- with_gaps(data)
+  if (!is_shards(x) && length(samples) == ncol(x)) return(x)
   blocks <- map_blocks(x, \(block, held) block[, which(held %in% samples), drop = FALSE], samples)
   bind_blocks(blocks, c(nrow(x), length(samples)), list(rownames(x), NULL))
 }

@@ -25,7 +25,8 @@ normalisation <- function(x) {
   units <- vapply(samples, min, 0)
   varied <- length(unique(signif(units, 3))) > max(length(units) / 2, 2)
   if (!estimated && has_set_total(samples)) return("proportions, or samples scaled to one total")
-  if (!estimated && varied && are_multiples(samples, units, samples)) {
+  linear <- are_multiples(samples, units, samples)
+  if (all(!estimated, varied, linear)) {
     return("counts that were divided by a factor for each sample")
   }
   is_base <- function(base) {
@@ -33,7 +34,8 @@ normalisation <- function(x) {
     (!estimated && has_set_total(undone, most = 2e6)) || are_multiples(undone, 1, samples) ||
       are_multiples(undone, base^units - 1, samples)
   }
-  if (any(vapply(c(exp(1), 2, 10), is_base, NA))) "logarithms"
+  # Tiny values are in proportion to their exponentials too.
+  if (any(vapply(c(exp(1), 2, 10), is_base, NA)) && !linear) "logarithms"
 }
 
 # Whether all samples have the same sum, to the rounding of a text file. With one or two, that must

@@ -28,7 +28,9 @@ merge_components <- function(fit, groups) {
   into <- merged_places(fit, groups)
   merged <- fit
   add <- function(values) rowsum(values, into)
-  for (field in intersect(c("h", "exposures"), names(fit))) merged[[field]] <- add(fit[[field]])
+  for (field in intersect(c("h", "exposures", "neighbourhood"), names(fit))) {
+    merged[[field]] <- add(fit[[field]])
+  }
   merged$w <- merged_w(fit, into)
   merged$tokens <- add(fit$tokens)[, 1]
   merged$known <- sum(tapply(seq_along(into) <= sum(fit$known), into, all))
@@ -47,7 +49,8 @@ merge_components <- function(fit, groups) {
   }
   if (nlevels(into) < length(into)) {
     merged$log_lik <- NA_real_
-    merged[c("dispersion", "log_joint")] <- NULL
+    merged[c("dispersion", "log_joint", "supported", "copies")] <- NULL
+    merged$choices <- fit[["choices"]][!fit[["choices"]]$what %in% c("rank", "h"), ]
   }
   merged
 }

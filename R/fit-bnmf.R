@@ -1,10 +1,48 @@
 #' Factorise a matrix of counts
 #'
-#' Models each count as Poisson or negative binomial, with mean `(w %*% h)[i, j] * size[j]`. A sweep
-#' visits the non-zeros only, so time grows with their number times the rank.
+#' Finds a few components behind a matrix of counts, and how much of each every sample has. With
+#' nothing but the counts, it also chooses how many components there are, how noisy the counts are,
+#' and the priors. `print()` shows each choice with its reason, and whatever you give is kept.
 #'
-#' A *token* is one unit of a count: one read, one word, one mutation or one individual. A fit
-#' shares the tokens of each cell among the components, and a *sweep* does that once for every cell.
+#' @section The model:
+#' Each of the \eqn{K} components is a distribution over the features, and each sample is a mixture
+#' of them. The count of feature \eqn{i} in sample \eqn{j} has the mean
+#' \deqn{\mu_{ij} = L_j \sum_k W_{ik} H_{kj}}{mu[i, j] = L[j] * sum over k of W[i, k] H[k, j]}
+#' where \eqn{W}, \eqn{H} and \eqn{L} are the fit's `w`, `h` and `size`. The numbers in their priors
+#' are those of [bnmf_prior()]:
+#' \deqn{W_{\cdot k} \sim \mathrm{Dirichlet}(w), \quad H_{\cdot j} \sim \mathrm{Dirichlet}(h), \quad
+#'   L_j \sim \mathrm{Gamma}(shape, rate)}{
+#'   W[, k] ~ Dirichlet(w),   H[, j] ~ Dirichlet(h),   L[j] ~ Gamma(shape, rate)}
+#'
+#' * **Family.** Under `"poisson"` the count is Poisson. Under `"negbin"` it is negative binomial,
+#'   with the variance \eqn{(1 + \phi_i) \mu_{ij}}{(1 + phi[i]) mu[i, j]}: counts then come in
+#'   clumps, and the priors above apply to the clumps. A point fit takes \eqn{\phi_i}{phi[i]} from a
+#'   trend in the features' totals. Under `"gibbs"`, \eqn{\log \log(1 + \phi_i)}{log(log(1 +
+#'   phi[i]))} has a normal prior about that trend, with a standard deviation of one.
+#' * **Batches.** In a sample of batch \eqn{b}, \eqn{W_{ik}}{W[i, k]} becomes
+#'   \eqn{W_{ik} G_{ib} / \sum_f W_{fk} G_{fb}}{W[i, k] G[i, b] / sum(W[, k] * G[, b])}. Each factor
+#'   \eqn{G_{ib}}{G[i, b]} has a Gamma(5, 5) prior, so it stays near one until the batch has several
+#'   counts of the feature.
+#' * **Neighbours.** The prior of a sample's proportions gains `strength` times the mean proportions
+#'   of its neighbours.
+#' * **Keywords** add to the prior `w` of their component: see [bnmf_prior()].
+#'
+#' A *token* is one unit of a count: one read, word, mutation or individual. A fit shares the tokens
+#' of each cell among the components, and a *sweep* does that once for every cell that is not zero.
+#' So time grows with the number of such cells times the rank.
+#'
+#' @section What is chosen:
+#' * **The rank** is the number of patterns that stand above the noise, and does not depend on the
+#'   seed: see [select_rank()]. It errs low where there are few samples or tokens.
+#' * **The family** is `"negbin"` if the counts vary more than 2.5 times as much as Poisson counts
+#'   would about a trial fit, or 1.2 times under `"gibbs"`; or if a few counts are huge. `"vb"` and
+#'   `"em"` are always Poisson.
+#' * **The priors** `w`, `h` and `strength` are those that best predict a held-out tenth of the
+#'   tokens. Above a million tokens they are 0.1 and 0.25, if the counts outweigh those tenfold.
+#'
+#' Fractions, as in estimated counts, are rounded at random for these choices, and fitted as they
+#' are. If some components end as copies of others, a chosen rank falls to match. A given rank
+#' stays, and a message says how many components the counts support.
 #'
 #' @section Methods:
 #' * `"collapsed"` is zero-order collapsed variational Bayes. It predicts held-out counts best.
@@ -21,12 +59,24 @@
 #' @section Counts that vary more than Poisson:
 #' Most real counts do: words repeat within a text, and genes are transcribed in bursts. A Poisson
 #' fit then spends components on the noise of the commonest features, and its intervals are too
-#' narrow. Every fit measures this, and `print()` says when to try `family = "negbin"`. Under that
-#' family a count of feature `i` has the variance `(1 + phi[i]) * mean`, and `phi` is learned. That
-#' is linear in the mean, so `phi` is not the dispersion of edgeR or DESeq2. `w`, `h` and `size`
-#' mean what they do under Poisson. The priors apply to the clumps that tokens come in, not to
-#' single tokens. `"collapsed"` and `"gibbs"` have this family. The sampler is exact, but for a
-#' normal approximation to the number of clumps in a count above a million.
+#' narrow. Under `"negbin"`, `w`, `h` and `size` mean what they do under Poisson. Its variance is
+#' linear in the mean, so `phi` is not the dispersion of edgeR or DESeq2. In a point fit no sample
+#' weighs more than four of median depth, so that a few deep ones cannot rule. The sampler takes all
+#' counts at full weight, and is exact but for a normal approximation in counts above a million.
+#'
+#' @section Neighbours:
+#' Spots in a tissue, plots in a forest and days in a series often have few counts, and resemble
+#' those around them. With `neighbours`, each sample borrows `strength` tokens' worth of its
+#' neighbours' proportions. A sample with many counts hardly moves, so sharp boundaries survive. The
+#' strength is zero where borrowing does not help to predict, as among single cells of mixed types;
+#' `neighbourhood` then still shows the regions. Only `"collapsed"` has neighbours.
+#'
+#' @section Going on from a fit:
+#' With `start = fit`, the components keep their names and their order. `x` may have more features,
+#' and other samples if both have names: new samples are placed, new features begin at the prior,
+#' and then everything is fitted together. A higher `rank` adds components after the old ones, for
+#' what those cannot explain. The fit's prior, family, batches, neighbours and known components hold
+#' unless the call gives others, and a `rate` that was the default is worked out again.
 #'
 #' @section Batches:
 #' With `batch`, each batch multiplies each feature by a factor of its own, in all components alike,
@@ -50,13 +100,14 @@
 #' change only the rounding. These are refused, before any work:
 #' * `"vb"` or `"em"`, with `family = "negbin"`, with `batch` or with a prior that has `keywords`;
 #' * shards, with missing cells or with `start = "spectral"`;
-#' * counts that are not whole, under `"gibbs"` or where the rank is to be chosen.
+#' * counts that are not whole, under `"gibbs"`;
+#' * `neighbours` on a cluster, with shards or a checkpoint.
 #'
 #' @inheritParams common-arguments
 #' @param x Counts, with features in rows and samples in columns: a matrix, anything that
 #'   [as_counts()] takes, or shards from [count_shards()].
 #' @param rank The number of components, from 1 to 1,024, counting the known ones. Without it,
-#'   `start`, the prior's keywords or `known` gives the rank, or else [select_rank()] chooses it.
+#'   `start`, the prior's keywords or `known` gives the rank, or else it is chosen.
 #' @param method See below.
 #' @param prior From [bnmf_prior()].
 #' @param known Components to hold fixed, such as a catalogue of signatures: features by components,
@@ -68,12 +119,16 @@
 #'     gives `"vb"` and `"em"` a short `"collapsed"` fit too.
 #'   * `"random"` is simpler, but often leaves one component split and two others fused.
 #'   * `"spectral"` starts from the singular vectors of [count_spectrum()].
-#'   * A fit of the same samples and rank is continued, with its prior, family, batches and known
-#'     components unless the call gives others. A `rate` that was the default is worked out again.
+#'   * A fit is continued; see below.
 #' @param restarts How many runs to make. The one with the highest log-likelihood is kept; under
 #'   `"vb"`, the one with the highest bound. [summary()][summary.bnmf_fit] then says how stable each
 #'   component is. After a fit or `"spectral"` as the `start`, the later runs start at random.
-#' @param family `"poisson"` or `"negbin"`; see below.
+#'   `NULL` means one, or four if the rank is chosen and fewer than 500,000 counts are not zero. On
+#'   such small counts, where anything is chosen, random starts also compete with the default one.
+#' @param family `"poisson"` or `"negbin"`, or `"auto"` to have it chosen.
+#' @param neighbours A matrix of samples by samples, as from [neighbour_graph()], whose column `j`
+#'   has the weights of sample `j`'s neighbours. Samples are matched by name where both sides have
+#'   names.
 #' @param batch A label for each sample, matched by name where both sides have names; or the name of
 #'   a column of the samples' metadata in `x`. Several variables, as a list, a data frame or several
 #'   names, mean their combinations.
@@ -97,6 +152,13 @@
 #'   * `phi`, for each feature, under `"negbin"`. With batches, each sample's `batch`, and the
 #'     `batch_effects`: features by batches.
 #'   * `repeated`: any feature names that `x` repeated, under the unique ones that they were given.
+#'   * `own_phi`: what each feature's `phi` would be without the trend.
+#'   * `weights`, for each sample, if deep ones weighed less.
+#'   * With neighbours: their graph as `neighbours`, and `neighbourhood`, which is like `h` but has
+#'     the neighbours' mean proportions. A sample that has none has its own.
+#'   * `choices`: a data frame of `what` was chosen, its `value` as text, and the `reason`.
+#'   * `supported`, if the counts support fewer components than were asked for; and any `copies`,
+#'     each with the name of its original.
 #'   * `default_rate`: whether the prior's `rate` came from the counts.
 #'   * `method`, `family`, `prior`, `known` (how many), `device`, `threads`, `seed` and
 #'     `format_version`.
@@ -114,7 +176,7 @@
 #' @seealso [summary()][summary.bnmf_fit], [plot()][plot.bnmf_fit], [top_features()],
 #'   [component_markers()], [component_effects()], [predict()][predict.bnmf_fit], [log_score()]
 #' @examples
-#' fit <- bnmf(austen$counts, rank = 6, seed = 1)
+#' fit <- bnmf(austen$counts, seed = 1)
 #' fit
 #' top_features(fit, n = 3)
 #'
@@ -122,60 +184,97 @@
 #' summary(bnmf(austen$counts, rank = 4, family = "negbin", batch = austen$label, seed = 1))
 #' @export
 bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = bnmf_prior(),
-                 known = NULL, start = NULL, restarts = 1, ..., family = c("poisson", "negbin"),
-                 batch = NULL, samples_in = c("columns", "rows"), seed = NULL, device = "auto",
-                 threads = NULL, cluster = NULL, control = bnmf_control()) {
+                 known = NULL, start = NULL, restarts = NULL, ...,
+                 family = c("auto", "poisson", "negbin"), batch = NULL, neighbours = NULL,
+                 samples_in = c("columns", "rows"), seed = NULL, device = "auto", threads = NULL,
+                 cluster = NULL, control = bnmf_control()) {
+  # Check
   check_dots_empty(...)
-  given <- if (!missing(rank)) check_rank(rank)
   method <- check_choice(method)
-  restarts <- check_restarts(restarts)
+  asked <- list(
+    rank = if (!missing(rank)) check_rank(rank), prior = check_prior(prior), known = known,
+    family = check_choice(family), batch = batch, neighbours = neighbours
+  )
+  open <- c(
+    prior = missing(prior), family = missing(family), batch = missing(batch),
+    neighbours = missing(neighbours)
+  )
+  if (!is.null(restarts)) restarts <- check_restarts(restarts)
+  if (!is.null(seed)) resolve_seed(seed)
   control <- resolve_control(control, tol = NULL, checkpoints = TRUE)
   way <- new_way(device, threads, cluster, control)
   start <- check_start(start)
-  check_early(prior, seed)
-  source <- if (missing(batch) && is.list(start)) start[["batch_source"]] else batch_source(batch, x)
-  if (is.list(start)) {
-    known <- known %||% continued_known(start)
-    if (missing(family)) family <- start$family
-    if (missing(batch)) batch <- unname(start[["batch"]])
-  }
-  family <- check_choice(family)
-  inherits_prior <- missing(prior) && is.list(start)
-  check_method_has(method, family, batch, if (inherits_prior) start$prior else prior)
-  selecting <- is.null(given %||% known %||% prior[["keywords"]]) && !is.list(start)
-  data <- prepare_large(x, samples_in, way$threads, fractions_remedy(method, selecting))
-  require_tokens(data)
-  if (is.list(start)) check_continues(start, given, data$x)
+  check_method_has(method, asked)
 
+  # Read
+  remedy <- if (method == "gibbs") 'Round them, or use {.code method = "collapsed"}.' else "warn"
+  data <- prepare_large(x, samples_in, way$threads, remedy)
+  require_tokens(data)
   resumed <- read_checkpoint(way$checkpoint)
-  if (inherits_prior) prior <- resumed$defaults$prior %||% continued_prior(start, data$x)
-  labels <- resumed_batches(resolve_batch(batch, x, data), resumed)
-  model <- new_model(prior, known, family, labels, data)
-  model <- with_keywords(model, data)
+  asked$batch_source <- batch_source(batch, x)
+  if (is.list(start)) {
+    start <- match_start(start, data$x)
+    asked <- continued_call(asked, open, start, x, data, resumed)
+    check_method_has(method, asked)
+  }
+  model <- asked_model(asked, x, data, resumed)
   data <- with_batches(data, model)
+  data$neighbours <- resolve_neighbours(asked$neighbours, data, way)
+  restarts <- restarts %||% resumed$fingerprint$restarts %||% default_restarts(data, model)
   plan <- new_plan(method, control, data, seed %||% resumed$fingerprint$seed, restarts)
-  rank <- given %||% implied_rank(start, model)
-  check_call(data, model, rank, plan, start, way, resumed)
-  selection <- resumed[["selection"]]
-  if (is.null(rank) && is.null(resumed)) selection <- choose_rank(data, model, plan$seed, way)
-  rank <- rank %||% selection$best %||% check_rank(resumed$fingerprint$rank)
-  model <- with_rank(model, rank, data)
-  journal <- open_journal(way, resumed, fingerprint(data, model, plan, start), selection)
-  plan <- allow_for_unexplained(plan, data, model)
-  staged <- resumed$defaults$staged %||% is.null(start)
-  plan <- c(plan, plan_start(start, data, model, plan, way, staged))
-  fit <- (if (method == "gibbs") fit_gibbs else fit_point)(data, model, plan, way, journal)
-  fit$selection <- selection
+  check_call(data, model, plan, start)
+
+  # Choose
+  chosen <- choose_model(data, model, plan, way, resumed)
+  if (is.null(resumed)) report_choices(chosen$choices)
+
+  # Fit, and report
+  fit <- fit_chosen(data, chosen, plan, start, way, resumed)
+  fit$batch_source <- asked$batch_source
   fit$taxa <- feature_taxa(x)[rownames(fit$w)]
-  fit$batch_source <- source
   fit
 }
 
-implied_rank <- function(start, model) {
-  if (is.list(start)) ncol(start$w) else keyword_rank(model) %||% ncol(model$known)
+# The model as far as the call settles it.
+asked_model <- function(asked, x, data, resumed) {
+  labels <- resumed_batches(resolve_batch(asked$batch, x, data), resumed)
+  model <- with_keywords(new_model(asked$prior, asked$known, asked$family, labels, data), data)
+  model$kept <- asked[["kept"]]
+  model$rank <- asked[["rank"]] %||% keyword_rank(model) %||% ncol(model$known)
+  model
 }
 
-fractions_remedy <- function(method, selecting) {
-  if (method == "gibbs") return('Round them, or use {.code method = "collapsed"}.')
-  if (selecting) "Round them, or give a {.arg rank} so that none has to be chosen." else "warn"
+# Seeds find different optima that score alike. A few runs show that, where they cost little.
+default_restarts <- function(data, model) {
+  if (is.null(model[["rank"]]) && is_small(data)) 4 else 1
+}
+
+is_small <- function(data) non_zeros(data$x) < 5e5
+
+fit_chosen <- function(data, chosen, plan, start, way, resumed) {
+  model <- chosen$model
+  chosen$model <- NULL
+  journal <- open_journal(way, resumed, fingerprint(data, model, plan, start), chosen)
+  data <- with_weights(data, model, plan)
+  plan <- allow_for_unexplained(plan, data, model)
+  staged <- resumed$defaults$staged %||% is.null(start)
+  plan$rivals <- staged && NROW(chosen[["choices"]]) > 0 && has_rivals(data, model, plan)
+  solve <- if (plan$method == "gibbs") fit_gibbs else fit_point
+  begun <- plan_start(start, data, model, plan, way, staged)
+  fit <- solve(data, model, c(plan, begun), way, journal)
+
+  # A rank that was not the user's may fall.
+  copied <- if (!is.null(chosen[["selection"]]) && isTRUE(fit$converged)) {
+    copied_components(fit, 0)
+  }
+  if (any(!is.na(copied))) {
+    plan[c("start", "restarts", "rivals")] <- list(merged_copies(fit, copied, model), 1, FALSE)
+    model$rank <- sum(is.na(copied))
+    fit <- solve(data, model, plan, way, no_journal())
+    chosen$choices[chosen$choices$what == "rank", -1] <- c(model$rank, "the others were copies")
+    inform("Merged the components that were copies, which leaves {model$rank}.")
+  }
+  fit$choices <- chosen[["choices"]]
+  fit$selection <- chosen[["selection"]]
+  note_copies(fit, count_apart(model), if (is.null(fit[["selection"]])) chosen[["supported"]])
 }

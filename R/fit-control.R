@@ -13,13 +13,9 @@
 #'
 #' @param max_sweeps The most passes over the counts after the start. `NULL` means 1,000, or 100 for
 #'   the relaxed sweeps of `"ascent"`.
-#' @param tol A fit stops when a sweep moves less than this share of the tokens (the units of
-#'   the counts) to another component, or a tenth of it in the 20 sweeps that momentum takes to
-#'   build up. After the default start steps are twice as long, so one that moves less than twice
-#'   this is followed by a sweep without momentum, which usually ends the fit. Zero runs exactly
-#'   `max_sweeps`. `NULL` means 1e-3, or 1e-6 in [bld()]. Where the non-zero counts average `m`
-#'   above 4, [bnmf()] and [select_rank()] take `2e-3 / sqrt(m)`; the fits of completion take three
-#'   times as much.
+#' @param tol The fit stops when less than this share of the counts change component in a sweep.
+#'   Zero runs exactly `max_sweeps`. `NULL` means 1e-3, or 1e-6 in [bld()]. Large counts show
+#'   fainter components, so where those above zero average `m` > 4, [bnmf()] takes `2e-3 / sqrt(m)`.
 #' @inheritParams common-arguments
 #' @param momentum Extrapolate from each sweep to the next? It saves most of the sweeps on large
 #'   data.

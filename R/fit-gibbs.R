@@ -1,3 +1,7 @@
+# The trend alone would make a noisy feature's intervals too narrow, so it only centres the prior of
+# each feature's log(c), which has this standard deviation.
+spread_about_trend <- 1
+
 fit_gibbs <- function(data, model, plan, way, journal) {
   control <- plan$control
   stored <- plan_draws(data, model, control)
@@ -6,13 +10,18 @@ fit_gibbs <- function(data, model, plan, way, journal) {
   result <- with_workers(data, way, max(plan$restarts, control$chains), seconds, function(workers) {
     first <- replace(plan, "method", "collapsed")
     first$kept_runs <- comparable_runs(data, model, plan)
-    start <- make_runs(workers, "point_fit", model, first, plan$restarts, journal)
+    start <- point_runs(workers, model, first, journal)
     plan$start <- replace(start, "runs", NULL)
+    if (model$trend && length(start[["clumps"]]) > 0 && is.null(model$prior[["clumping"]])) {
+      plan$start$centres <- log(start$clumps)
+      model$prior$clumping <- c(0, spread_about_trend)
+    }
     plan <- c(plan, stored)
     chains <- make_runs(workers, "gibbs", model, plan, control$chains, journal, sweeps)
     c(chains, list(start = start))
   })
 
+  if (which.max(result$start$scores) > 1) model$kept <- NULL
   pooled <- pool_chains(result, model)
   pooled <- c(pooled, result[c("trace", "device")], list(scores = result$start$scores))
   pooled$factors <- result$start[["factors"]]

@@ -8,8 +8,8 @@
 new_model <- function(prior, known, family, labels, data) {
   check_batch_sizes(labels, data)
   list(
-    prior = prior, known = resolve_known(known, data), family = family, labels = labels,
-    batches = nlevels(labels), hold_factors = nlevels(labels) < 2
+    prior = check_prior(prior), known = resolve_known(known, data), family = family,
+    labels = labels, batches = nlevels(labels), hold_factors = nlevels(labels) < 2
   )
 }
 
@@ -19,10 +19,13 @@ with_batches <- function(data, model) {
   data
 }
 
-check_method_has <- function(method, family, batch, prior) {
+check_method_has <- function(method, asked) {
+  if (!is.null(asked$neighbours) && method != "collapsed") {
+    abort("argument", 'Only {.code method = "collapsed"} can use {.arg neighbours}.')
+  }
   lacks <- c(
-    if (family == "negbin") 'family = "negbin"', if (!is.null(batch)) "batch",
-    if (!is.null(check_prior(prior)[["keywords"]])) "keywords"
+    if (asked$family == "negbin") 'family = "negbin"', if (!is.null(asked[["batch"]])) "batch",
+    if (!is.null(asked$prior[["keywords"]])) "keywords"
   )
   if (method %in% c("vb", "em") && length(lacks) > 0) {
     abort(
@@ -42,14 +45,17 @@ with_rank <- function(model, rank, data) {
     abort("argument", "A rank counts the", counted, "too, so it cannot be {rank}.")
   }
   model$rank <- rank
+  model$trend <- isTRUE(check_prior(model$prior)[["trend"]])
   model$default_rate <- is.null(check_prior(model$prior)$rate)
   model$prior <- resolve_prior(model$prior, dim(data$x), rank, data$tokens, known, seeded > 0)
   model
 }
 
 new_plan <- function(method, control, data, seed, restarts = 1) {
-  control$tol <- control$tol %||% default_tol(data)
-  list(method = method, control = control, seed = resolve_seed(seed), restarts = restarts)
+  list(
+    method = method, control = replace(control, "tol", control$tol %||% default_tol(data)),
+    default_tol = is.null(control$tol), seed = resolve_seed(seed), restarts = restarts
+  )
 }
 
 # Large counts resolve faint components, which emerge while few tokens move.

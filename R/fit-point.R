@@ -5,13 +5,32 @@ point_margins <- function(data, model, plan, way, journal = no_journal()) {
   seconds <- sweep_seconds(data$x, model$rank, sweeps, way$threads, plan$restarts)
   total <- if (control$tol == 0) sweeps else NA
   with_workers(data, way, plan$restarts, seconds, function(workers) {
-    make_runs(workers, "point_fit", model, plan, plan$restarts, journal, total)
+    point_runs(workers, model, plan, journal, total)
   })
+}
+
+# The default start merges the cheapest pair each time, so all its runs end much alike. Where the
+# counts hold more components than the rank, the best optimum may split one among several others,
+# which only chance finds. So half of the runs can be `rivals` that start at random; a lone run has
+# one beside it.
+point_runs <- function(workers, model, plan, journal, total = NA) {
+  runs <- plan$restarts
+  make <- function(count, ...) make_runs(workers, "point_fit", model, plan, count, journal, ...)
+  if (!isTRUE(plan[["rivals"]])) return(make(runs, total))
+  staged <- make(ceiling(runs / 2))
+  plan[c("staged", "kept_runs")] <- list(FALSE, if (runs > 1) plan$kept_runs - length(staged$runs))
+  random <- make(max(runs %/% 2, 1), name = "rivals")
+  merged <- merge_runs("point_fit", staged, random)
+  if (runs == 1) merged$scores <- max(merged$scores)
+  merged
 }
 
 fit_point <- function(data, model, plan, way, journal) {
   plan$kept_runs <- comparable_runs(data, model, plan)
+  plan$scored <- plan$restarts > 1 || isTRUE(plan[["rivals"]]) || !follows_trend(model)
   result <- point_margins(data, model, plan, way, journal)
+  # A later run began at random, so its components are not those of the start.
+  if (which.max(result$scores) > 1) model$kept <- NULL
   if (!result$converged && plan$control$tol > 0) {
     warn(
       "convergence", "The fit had not converged after {plan$control$max_sweeps} sweep{?s}.",

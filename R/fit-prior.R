@@ -5,16 +5,19 @@
 #' values of `w` and `h` favour sparser factors. Topic-model packages call `h` alpha, and `w` beta,
 #' delta or eta.
 #'
+#' [bnmf()] and [select_rank()] choose a `w` or `h` that is `NULL` from the counts, and a fit's
+#' `prior` has the numbers. Other functions take 0.1 for `w` and 0.25 for `h`, or `1 / rank` for `h`
+#' if that is less and every component is known.
+#'
 #' Every value must lie between 1e-300 and 1e12. While counts are shared among the components,
 #' which is done in single precision, a `w` or `h` below 1e-9 acts as 1e-9.
 #'
 #' @param w One value, or one for each feature in the order of the counts.
-#' @param h One value, or one for each component. `NULL` means 0.25, or `1 / rank` if that is less
-#'   and every component is known: most of a catalogue is absent from any one sample.
+#' @param h One value, or one for each component.
 #' @param shape,rate One value each. A `NULL` rate is `shape` over the mean sample total.
 #' @param clumping For Gibbs sampling under `family = "negbin"`: the mean and standard deviation of
 #'   a normal prior on each feature's `log(log(1 + phi))`, which is cut off at a `phi` of 1e6.
-#'   `NULL` means `c(0, 2)`.
+#'   `NULL` centres it on the trend with a standard deviation of 1, or without a trend is `c(0, 2)`.
 #' @param keywords For [bnmf()] and [select_rank()]: a named list with the names of a few features,
 #'   such as words or marker genes, for each of some components. Those components come first, after
 #'   any known ones, and take those names. In a keyword, `*` stands for any letters and `?` for one,
@@ -22,6 +25,11 @@
 #'   strongly as if every use of the word were seen once more, in that component; so `w` overstates
 #'   it. Leave some components without keywords, to take the features that are common everywhere.
 #'   `"collapsed"` and `"gibbs"` have keywords.
+#' @param strength How many tokens' worth of its neighbours' proportions each sample borrows, from 0
+#'   to 1e6. `NULL` is chosen from the counts, if [bnmf()] has `neighbours`.
+#' @param trend Under `family = "negbin"`, does `phi` follow a trend in the features' totals? `NULL`
+#'   means yes. `FALSE` gives each feature a `phi` of its own and every sample its full weight. That
+#'   suits features whose noise differs widely, but can take a marker of one type for noise.
 #' @inheritParams common-arguments
 #' @return A `bnmf_prior`.
 #' @references Cemgil, Kurutmaz, Yildirim, Barsbey and Simsekli (2019). Bayesian allocation model.
@@ -32,15 +40,15 @@
 #' guided <- bnmf_prior(keywords = list(navy = c("ship", "captain", "admiral")))
 #' head(top_features(bnmf(austen$counts, rank = 6, prior = guided, seed = 1)))
 #' @export
-bnmf_prior <- function(w = 0.1, h = NULL, shape = 1, rate = NULL, ..., clumping = NULL,
-                       keywords = NULL) {
+bnmf_prior <- function(w = NULL, h = NULL, shape = 1, rate = NULL, ..., clumping = NULL,
+                       keywords = NULL, strength = NULL, trend = NULL) {
   check_dots_empty(...)
   prior <- list(
-    w = check_prior_values(w, "w"),
+    w = if (!is.null(w)) check_prior_values(w, "w"),
     h = if (!is.null(h)) check_prior_values(h, "h"),
     shape = check_prior_values(shape, "shape", single = TRUE),
     rate = if (!is.null(rate)) check_prior_values(rate, "rate", single = TRUE),
-    format_version = 1L
+    format_version = 2L
   )
   if (!is.null(clumping)) {
     if (!is.numeric(clumping) || length(clumping) != 2) {
@@ -52,6 +60,8 @@ bnmf_prior <- function(w = 0.1, h = NULL, shape = 1, rate = NULL, ..., clumping 
     )
   }
   if (!is.null(keywords)) prior$keywords <- check_keywords(keywords)
+  if (!is.null(strength)) prior$strength <- check_number(strength, 0, 1e6)
+  if (!is.null(trend)) prior$trend <- check_flag(trend)
   structure(prior, class = "bnmf_prior")
 }
 
@@ -77,11 +87,18 @@ check_prior <- function(prior) {
   if (!is.list(prior) || !inherits(prior, "bnmf_prior")) {
     abort("prior", "{.arg prior} must come from {.fn bnmf_prior}, not be {describe(prior)}.")
   }
-  bnmf_prior(
+  checked <- bnmf_prior(
     prior[["w"]], prior[["h"]], prior[["shape"]], prior[["rate"]],
-    clumping = prior[["clumping"]], keywords = prior[["keywords"]]
+    clumping = prior[["clumping"]], keywords = prior[["keywords"]],
+    strength = prior[["strength"]], trend = prior[["trend"]]
   )
+  # Format 1 had no trend, and its NULL was not chosen but `fixed` at the usual value.
+  if (isTRUE(prior$format_version == 1)) checked$trend <- FALSE
+  if (isTRUE(prior$format_version == 1) || isTRUE(prior[["fixed"]])) checked$fixed <- TRUE
+  checked
 }
+
+usual_priors <- function(rank, known) c(w = 0.1, h = min(0.25, if (known == rank) 1 / rank))
 
 # Fills in the defaults, and checks the lengths, for `size` features by samples.
 resolve_prior <- function(prior, size, rank, tokens, known = 0, has_keywords = FALSE) {
@@ -89,7 +106,9 @@ resolve_prior <- function(prior, size, rank, tokens, known = 0, has_keywords = F
   if (!has_keywords && !is.null(prior[["keywords"]])) {
     abort("prior", "Only {.fn bnmf} and {.fn select_rank} take a prior with {.arg keywords}.")
   }
-  prior$h <- prior$h %||% if (known == rank) min(0.25, 1 / rank) else 0.25
+  usual <- usual_priors(rank, known)
+  prior[c("w", "h")] <- list(prior$w %||% usual[["w"]], prior$h %||% usual[["h"]])
+  prior$fixed <- NULL
   mean_total <- if (tokens > 0) tokens / size[2] else 1
   prior$rate <- prior$rate %||% min(max(prior$shape / mean_total, 1e-300), 1e12)
   check_length <- function(arg, count, unit) {
@@ -115,6 +134,8 @@ print.bnmf_prior <- function(x, ...) {
   prior <- check_prior(x)
   fields <- lapply(prior[c("w", "h", "shape", "rate")], show)
   fields$clumping <- if (!is.null(prior[["clumping"]])) toString(prior$clumping)
+  fields$strength <- prior[["strength"]]
+  fields$trend <- prior[["trend"]]
   fields$keywords <- if (!is.null(prior[["keywords"]])) toString(names(prior$keywords), 70)
   print_fields("<bnmf_prior>", fields)
   invisible(x)

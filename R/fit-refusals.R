@@ -1,25 +1,17 @@
 # What bnmf() refuses, it refuses before the long work: converting a DelayedMatrix, choosing a rank,
 # a spectral start. Nor does a refused call leave a checkpoint, which would refuse the mended one.
 
-# What does not depend on the counts.
-check_early <- function(prior, seed) {
-  check_prior(prior)
-  if (!is.null(seed)) resolve_seed(seed)
-}
-
-# `rank` is NULL if it is yet to be chosen. The lowest then stands in, or that of the checkpoint.
-check_call <- function(data, model, rank, plan, start, way, resumed) {
+# Where the rank is yet to be chosen the lowest stands in.
+check_call <- function(data, model, plan, start) {
   if (identical(start, "spectral") && is_shards(data$x)) {
     abort("argument", "The spectral {.arg start} needs a matrix in memory.")
   }
-  if (is.null(rank)) check_rank_may_vary(model$prior)
-  stored <- intersect(resumed$fingerprint[["rank"]], 1:1024)
-  model <- with_rank(model, rank %||% c(stored, 1L)[1], data)
+  if (is.null(data[["neighbours"]]) && isTRUE(model$prior[["strength"]] > 0)) {
+    abort("prior", "The prior has a {.arg strength}, but there are no {.arg neighbours}.")
+  }
+  if (is.null(model[["rank"]])) check_rank_may_vary(model$prior)
+  model <- with_rank(model, model[["rank"]] %||% 1L, data)
   if (plan$method == "gibbs") check_gibbs(data, model, plan$control)
-  if (!is.null(rank) || is.null(way$checkpoint)) return(invisible())
-  if (is.null(resumed)) return(check_writable(way$checkpoint))
-  ours <- fingerprint(data, model, plan, start)
-  suppressMessages(check_same_call(resumed$fingerprint, ours, way$checkpoint))
 }
 
 check_rank_may_vary <- function(prior) {

@@ -5,11 +5,13 @@ component_order <- function(tokens, apart) {
   order(pmin(seq_along(tokens), apart + 1), -tokens)
 }
 
+# Those that a `start` has `kept` keep their names too.
 model_components <- function(model) {
-  make.unique(c(
-    colnames(model$known), model[["keywords"]]$names,
-    component_names(model$rank - count_apart(model))
-  ))
+  names <- c(colnames(model$known), model[["keywords"]]$names)
+  names <- c(names, model[["kept"]][seq_along(model[["kept"]]) > length(names)])
+  free <- component_names(2 * model$rank)
+  if (!is.null(model[["kept"]])) free <- setdiff(free, names)
+  make.unique(c(names, free)[seq_len(model$rank)])
 }
 
 # Builds a fit from a solver's margins, `features` (N) and `samples` (M), or from its
@@ -33,11 +35,20 @@ new_fit <- function(result, data, model, plan, way) {
   )
   fit$repeated <- repeated_names(x)
   fit$phi <- found$phi
+  fit$own_phi <- found$own_phi
+  if (!is.null(data[["weights"]])) fit$weights <- stats::setNames(data$weights, colnames(x))
+  # The solver's own is of other means, or of other counts.
+  if (follows_trend(model)) fit["log_lik"] <- list(NULL)
+  if (!is.null(data[["neighbours"]])) {
+    fit$neighbours <- data$neighbours
+    fit$neighbourhood <- neighbourhood_of(fit$h, data$neighbours)
+  }
   if (!is.null(model$labels)) {
     fit$batch <- model$labels
     fit$batch_effects <- structure(result$factors, dimnames = list(rownames(x), levels(fit$batch)))
   }
   fit$log_lik <- fit_log_lik(fit, data, fit$log_lik)
+  if (isFALSE(plan[["scored"]])) fit$scores <- fit$log_lik
   structure(fit, class = "bnmf_fit")
 }
 

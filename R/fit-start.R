@@ -12,7 +12,7 @@ check_start <- function(start) {
 plan_start <- function(start, data, model, plan, way, staged) {
   warm <- plan$method %in% c("vb", "em") && !identical(start, "random")
   own <- list(warm_up = if (warm) plan$control$start_sweeps else 0, staged = staged)
-  if (is.list(start)) own$start <- continued_state(start, match_fitted(start, data$x), model)
+  if (is.list(start)) own <- c(own, continued_plan(start, data, model, plan, way))
   if (identical(start, "spectral") && model$rank > count_known(model$known)) {
     own$start <- spectral_margins(data, model, plan$seed, way)
     own$rough_start <- TRUE
@@ -20,22 +20,11 @@ plan_start <- function(start, data, model, plan, way, staged) {
   own
 }
 
-check_continues <- function(fit, rank, x) {
-  if (!is.null(rank) && ncol(fit$w) != rank) {
-    abort("argument", "{.arg start} has rank {ncol(fit$w)}. Give the same {.arg rank}.")
-  }
-  match_fitted(fit, x)
-}
-
-continued_known <- function(fit) if (fit$known > 0) known_part(fit)
-
-# The prior of a fit, for the features of `x`.
-continued_prior <- function(fit, x) {
-  prior <- check_prior(fit$prior)
-  rows <- match_fitted(fit, x)
-  if (length(prior$w) > 1) prior$w <- prior$w[rows]
-  if (fit$default_rate) prior["rate"] <- list(NULL)
-  prior
+# Whether random starts should compete with the default one: see point_runs(). Keywords, batches and
+# neighbours ask for more than the likelihood that would judge them.
+has_rivals <- function(data, model, plan) {
+  plain <- is.null(model[["keywords"]]) && model$batches < 2 && is.null(data[["neighbours"]])
+  plain && is_small(data) && plan$control$tol > 0 && model$rank > max(count_known(model$known), 1)
 }
 
 # The heavier-signed parts of each pair of singular vectors, plus their mean, scaled to the totals.

@@ -30,7 +30,7 @@ estimates_of <- function(result, data, model, method, threads) {
   totals <- if (observed) data$sample_totals else colSums(result$samples)
   found <- list(
     w = result$mean_w %||% result$features, add_w = if (is.null(result$mean_w)) added$w else 0,
-    h = result$mean_h %||% result$samples, add_h = if (is.null(result$mean_h)) added$h else 0,
+    h = result$mean_h %||% with_lent(result), add_h = if (is.null(result$mean_h)) added$h else 0,
     size = if (method == "em") totals else (model$prior$shape + totals) / (model$prior$rate + 1),
     totals = totals,
     # N also holds the extra tokens of keywords.
@@ -41,7 +41,7 @@ estimates_of <- function(result, data, model, method, threads) {
   }
   if (is_negbin(model)) found <- tables_as_tokens(found, result, data, model, threads)
 
-  ordered <- component_order(found$tokens, count_apart(model))
+  ordered <- component_order(found$tokens, max(count_apart(model), length(model[["kept"]])))
   components <- model_components(model)
   features <- rownames(data$x)
   samples <- colnames(data$x)
@@ -55,25 +55,39 @@ estimates_of <- function(result, data, model, method, threads) {
     w = w, h = h, size = stats::setNames(found$size, samples),
     tokens = stats::setNames(found$tokens[ordered], components),
     totals = stats::setNames(found$totals, samples),
-    phi = if (is_negbin(model)) stats::setNames(found$phi, features), ordered = ordered
+    phi = if (is_negbin(model)) stats::setNames(found$phi, features),
+    own_phi = if (!is.null(found[["own_phi"]])) stats::setNames(found$own_phi, features),
+    ordered = ordered
   )
+}
+
+with_lent <- function(state) {
+  if (is.null(state[["lent"]])) state$samples else state$samples + state$lent
 }
 
 # Takes what estimates_of() has `found` so far to the scale of tokens.
 tables_as_tokens <- function(found, result, data, model, threads) {
   found$phi <- result[["phi"]] %||% expm1(c(result$clumps))
-  rho <- table_sizes(found$phi)
+  # A feature that is noisier than the trend has larger tables, and its weights must add up to its
+  # tokens. Known components were brought to the scale of tables by the trend.
+  if (!is.null(result[["own_clumps"]]) && is.null(model$known)) {
+    found$own_phi <- expm1(c(result$own_clumps))
+  }
+  rho <- table_sizes(found[["own_phi"]] %||% found$phi)
   sampled <- !is.null(result$mean_w)
   w <- proportions_of(found$w, found$add_w, threads)
   if (sampled) w <- w / rho
   if (!is.null(model$known)) w[, seq_len(ncol(model$known))] <- model$known / rho
   ratio <- tokens_per_table(w, rho, result[["factors"]], data[["batch"]] + 1L)
-  margins <- margins_as_tokens(result$samples, ratio, data)
+  weights <- data[["weights"]] %||% 1
+  tables <- if (identical(weights, 1)) result$samples else t(t(result$samples) / weights)
+  margins <- margins_as_tokens(tables, ratio, data)
   found$tokens <- rowSums(margins)
   found$totals <- if (is.null(data$missing)) data$sample_totals else colSums(margins)
   if (sampled) return(replace(found, "size", list(c(result$size))))
   h <- proportions_of(found$h, found$add_h, threads) * ratio
-  scaled <- list(w = w * rho, h = h, size = found$size * colSums(h), add_w = 0, add_h = 0)
+  size <- found$size * colSums(h) / weights
+  scaled <- list(w = w * rho, h = h, size = size, add_w = 0, add_h = 0)
   replace(found, names(scaled), scaled)
 }
 
@@ -87,15 +101,21 @@ state_of <- function(fit) {
   h <- fit$h
   totals <- fit$totals
   if (is_negbin(fit)) {
-    rho <- table_sizes(fit$phi)
-    w <- normalise_columns(w / rho)
     state$clumps <- clumps_of(fit$phi)
+    state$own_clumps <- clumps_of(fit[["own_phi"]] %||% fit$phi)
+    rho <- table_sizes(fit[["own_phi"]] %||% fit$phi)
+    w <- normalise_columns(w / rho)
     state$ratio <- tokens_per_table(w, rho, state$factors, as.integer(fit[["batch"]]))
     h <- h / state$ratio
-    totals <- pmax(fit$size * colSums(h) * (fit$prior$rate + 1) - fit$prior$shape, 0) * (totals > 0)
+    size <- fit$size * sample_weights(fit) * colSums(h)
+    totals <- pmax(size * (fit$prior$rate + 1) - fit$prior$shape, 0) * (totals > 0)
     h <- normalise_columns(h)
   }
-  state$samples <- pmax(h * by_column(sum(beta) + totals, nrow(h)) - beta, 0)
+  if (isTRUE(fit$prior[["strength"]] > 0)) {
+    state$lent <- fit$prior$strength * unname(as.matrix(h %*% fit$neighbours))
+    beta <- beta + state$lent
+  }
+  state$samples <- pmax(h * by_column(colSums(cbind(beta)) + totals, nrow(h)) - beta, 0)
   exposure <- if (is.null(state$factors)) {
     by_column(if (is_negbin(fit)) rowSums(state$samples) else fit$tokens, nrow(w))
   } else {
@@ -112,7 +132,8 @@ continued_state <- function(fit, rows, model) {
   same_batches <- identical(unname(model$labels), unname(fit[["batch"]]))
   list(
     features = state$features[rows, , drop = FALSE], samples = state$samples,
-    clumps = state$clumps[rows], factors = if (same_batches) state$factors[rows, , drop = FALSE]
+    clumps = state$clumps[rows], factors = if (same_batches) state$factors[rows, , drop = FALSE],
+    own_clumps = state$own_clumps[rows], lent = state[["lent"]]
   )
 }
 

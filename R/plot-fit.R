@@ -15,7 +15,7 @@
 #'   feature's highest weight. It shows which features components share.
 #' * `"map"`: each component's share of the samples at their `position`, up to the highest share,
 #'   which is in the panel's title. Each group, such as a section of tissue, has a row of panels.
-#'   Past 3,000 samples, a tile is the mean of those within it.
+#'   Past 15,000 samples, a tile is the mean of those within it.
 #' * `"spectrum"`: `w` as bars, with the intervals of a Gibbs fit. Substitutions such as `A[C>T]G`,
 #'   in any spelling of [attribute_counts()], have the colours and order of their field. Of more
 #'   than 200 other features, the 100 heaviest are shown.

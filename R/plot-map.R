@@ -1,4 +1,5 @@
-most_map_points <- 3000
+# The largest Visium slide has 14,336 spots.
+most_map_points <- 15000
 
 plot_map <- function(fit, samples, components, position, group) {
   samples <- samples[is.finite(rowSums(position))[samples]]

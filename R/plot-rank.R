@@ -1,5 +1,6 @@
 #' Plot the scores of ranks
 #'
+#' Under the spectrum it shows each eigenvalue, with the edge of the noise as a dashed line.
 #' Under completion it shows each rank's gain over rank one, or over the known components. A bar is
 #' two standard errors of the difference from the top score, so the ranks whose bars reach the
 #' dashed line are as good as the top one. Under `"tokens"` it shows each score with one standard
@@ -23,6 +24,12 @@ plot.bnmf_rank <- function(x, ...) {
     marks <- c("best" = x$best, "highest score" = x$highest)
     title <- sprintf("Gain over rank %s, in nats per token", format(x$baseline))
     top <- ggplot2::geom_hline(yintercept = max(scores$gain), linetype = 2, colour = "grey60")
+  }
+  if (by_spectrum(x)) {
+    marks <- c("best" = x$best, "last above the noise" = x$highest)
+    title <- "Eigenvalue over the edge of the noise"
+    edge <- ggplot2::geom_hline(yintercept = 1, linetype = 2, colour = "grey60")
+    top <- list(edge, ggplot2::scale_y_log10())
   }
   marks <- marks[!duplicated(marks)]
   marked <- cbind(scores[match(marks, scores$rank), ], mark = names(marks))

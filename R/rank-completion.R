@@ -2,20 +2,16 @@
 
 feature_parts <- 5
 
-can_complete <- function(data, folds) {
-  sum(data$sample_totals > 0) >= max(20, folds) && sum(data$feature_totals > 0) >= 20
-}
-
 # A random order of `count` things.
 shuffled <- function(count, seed, stream) {
   order(rng_uniform(rng(seed = abs(seed), stream = stream, device = "cpu"), count))
 }
 
-# Each feature's part, from zero. Those with counts are dealt evenly.
+# Each feature's part, from zero. Those with counts are dealt evenly, and a part needs two.
 deal_features <- function(data, seed) {
   turn <- shuffled(nrow(data$x), seed, 1)
   turn <- turn[order(data$feature_totals[turn] == 0)]
-  as.integer(order(turn) %% feature_parts)
+  as.integer(order(turn) %% min(feature_parts, max(sum(data$feature_totals > 0) %/% 2, 2)))
 }
 
 # Samples with counts, in memory and in random order: all, or enough for 5 million non-zeros.
@@ -25,16 +21,13 @@ subsample <- function(data, seed, threads) {
   enough <- min(max(5e6 / non_zeros(data$x) * length(samples), 1000), 20000)
   samples <- utils::head(samples, enough)
   kept <- sort(samples)
-  if (!is_shards(data$x) && length(kept) == ncol(data$x)) return(c(data, list(turn = samples)))
-  x <- gather_samples(data, kept)
-  own <- suppressWarnings(prepare_counts(x, "columns", threads, unobserved = "allow"))
-  c(own, list(batch = data[["batch"]][kept], turn = match(samples, kept)))
+  c(choice_counts(data, kept, threads), list(turn = match(samples, kept)))
 }
 
 # As tokens_criterion(). It scores folds until they hold 500 samples, and more while that is cheap.
 completion_criterion <- function(data, model, plan, way) {
   limit <- highest_rank(data, model)
-  data <- subsample(data, plan$seed, way$threads)
+  data <- subsample(with_weights(data, model, plan), plan$seed, way$threads)
   plan$fold <- as.integer((order(data$turn) - 1) %% plan$folds)
   plan$part <- deal_features(data, plan$seed)
   sizes <- tabulate(plan$fold + 1, plan$folds)

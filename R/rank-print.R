@@ -6,7 +6,7 @@ describe_good <- function(selection) paste(unique(range(good_ranks(selection))),
 
 still_rises <- function(selection) {
   ranks <- selection$scores$rank
-  length(ranks) > 1 && identical(selection[["highest"]], max(ranks))
+  !by_spectrum(selection) && length(ranks) > 1 && identical(selection[["highest"]], max(ranks))
 }
 
 rising_note <- function(selection) {
@@ -15,9 +15,33 @@ rising_note <- function(selection) {
 
 is_completion <- function(selection) identical(selection[["criterion"]], "completion")
 
+by_spectrum <- function(selection) identical(selection[["criterion"]], "spectrum")
+
+# Why the best is best, in a few words.
+describe_selection <- function(selection) {
+  if (by_spectrum(selection)) {
+    weak <- selection$highest - selection$best
+    if (selection$best == 1) return("nothing more stands above the noise")
+    return(paste0("so many stand above the noise", if (weak > 0) sprintf(", and %d barely", weak)))
+  }
+  paste0(
+    "completes held-out samples",
+    if (length(good_ranks(selection)) > 1) paste(";", describe_good(selection), "are as good"),
+    if (still_rises(selection)) "; the score still rises"
+  )
+}
+
 #' @export
 print.bnmf_rank <- function(x, ...) {
-  about <- if (is_completion(x)) {
+  scores <- x$scores
+  about <- if (by_spectrum(x)) {
+    scores <- scores[abs(scores$rank - x$best - 0.5) < 5, c("rank", "score")]
+    size <- big_number(c(x$features, x$samples))
+    list(
+      reason = describe_selection(x),
+      criterion = sprintf("spectrum of %s features by %s samples", size[1], size[2])
+    )
+  } else if (is_completion(x)) {
     list(
       "as good" = describe_good(x), highest = x$highest,
       criterion = paste("completion of", big_number(x$samples), "held-out samples")
@@ -27,7 +51,7 @@ print.bnmf_rank <- function(x, ...) {
   }
   print_fields("<bnmf_rank>", c(list(best = x$best), about, list(device = x$device)))
   cat("\n")
-  print(x$scores, row.names = FALSE, digits = 5)
+  print(scores, row.names = FALSE, digits = 5)
   if (still_rises(x)) cat("\n", rising_note(x), "\n", sep = "")
   invisible(x)
 }

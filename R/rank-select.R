@@ -1,8 +1,21 @@
 #' Choose the rank
 #'
-#' Fits `"collapsed"` at several ranks to part of the counts, and scores each on the rest.
+#' How many components are behind the counts? By default this counts the patterns that stand above
+#' the noise, which needs no fit and no seed. It can also fit several ranks to part of the counts,
+#' and score each on the rest.
 #'
 #' @section Criteria:
+#' `"spectrum"` scales the features and the samples until the noise is alike in all of them, after
+#' taking out any batches. The eigenvalues of such noise have a known upper edge, and each one
+#' beyond it is a component. Real texts trail off into the noise with no gap, so after the first 20
+#' only those count that are 1.3 times the edge. It looks at up to 20,000 samples, and at the 800 or
+#' 1,600 features that are in most of them. So it misses a component that only rare features mark,
+#' and it errs low with a few dozen tokens in a sample, or a dozen samples.
+#'
+#' Completion serves in its place with missing cells, with fewer than 8 features or samples, and in
+#' a call that gives `ranks`, `folds`, `prior`, `known` or `family`. A family and priors that are
+#' not given are then chosen as by [bnmf()].
+#'
 #' `"completion"` holds out whole samples. It deals the samples into folds and the features into
 #' five parts, and fits all folds but one. A sample of that fold is then placed by four parts, and
 #' predicts how its tokens fall in the fifth, for each part in turn. Every sample counts alike,
@@ -14,15 +27,14 @@
 #'
 #' `"tokens"` deals each count's tokens into folds, and chooses the highest [log_score()]. It is
 #' right for Poisson counts only: where tokens come in clumps, each clump falls in every fold, and
-#' more components always look better. With fewer than 20 samples or features that have counts, it
-#' serves in the place of completion, with Poisson fits and no batches.
+#' more components always look better.
 #'
 #' Without `ranks`, the search begins coarsely, goes higher while the top rank is clearly the best
 #' (up to 256), and is then refined around the choice, to the nearest rank or a tenth of it.
 #'
 #' @inheritParams bnmf
 #' @inheritParams common-arguments
-#' @param x Whole counts, as for [bnmf()].
+#' @param x Counts, as for [bnmf()]. Held-out tokens need whole ones.
 #' @param ranks The ranks to try, counting the known components and those with keywords.
 #' @param cluster From [parallel::makeCluster()]. Its workers divide the fits.
 #' @param folds From 2 to 100.
@@ -30,72 +42,115 @@
 #' @param family,batch As for [bnmf()].
 #' @return A `bnmf_rank`, which has a plot.
 #'
-#'   * `best`: the choice, which [bnmf()] takes. `highest` is the rank with the top score.
+#'   * `best`: the choice, which [bnmf()] takes. `highest` is the rank with the top score, or under
+#'     the spectrum the last above the noise.
 #'   * `smallest`: the smallest rank that is as good as that. Under completion this is `best`; under
 #'     `"tokens"` it is within one standard error.
-#'   * `scores`: a data frame of `rank`, `score` in nats per token, and its standard error `se`.
+#'   * `scores`: a data frame of `rank`, `score` and its standard error `se`. Under the spectrum the
+#'     score is the eigenvalue over the edge of the noise, and otherwise it is in nats per token.
 #'     Under completion that is the error of the difference from the top score, and `gain` is the
 #'     score less that of the `baseline`: rank one, or the known components alone. `samples` says
 #'     how many were scored.
 #'   * `criterion`, `folds`, `device` and `seed`.
+#' @references Landa, Zhang and Kluger (2022). Biwhitening reveals the rank of a count matrix. SIAM
+#'   Journal on Mathematics of Data Science 4.
 #' @examples
+#' select_rank(austen$counts)
+#'
 #' truth <- simulate_counts(50, 60, rank = 3, mean_size = 200, seed = 1)
 #' select_rank(truth$counts, 1:6, seed = 1)
 #' @export
 select_rank <- function(x, ranks = NULL, folds = 5, prior = bnmf_prior(), known = NULL, ...,
-                        criterion = c("completion", "tokens"), family = c("poisson", "negbin"),
-                        batch = NULL, samples_in = c("columns", "rows"), seed = NULL,
-                        device = "auto", threads = NULL, cluster = NULL, control = bnmf_control()) {
+                        criterion = c("spectrum", "completion", "tokens"),
+                        family = c("auto", "poisson", "negbin"), batch = NULL,
+                        samples_in = c("columns", "rows"), seed = NULL, device = "auto",
+                        threads = NULL, cluster = NULL, control = bnmf_control()) {
   check_dots_empty(...)
+  of_fits <- c(
+    ranks = !is.null(ranks), folds = !missing(folds), prior = !missing(prior),
+    family = !missing(family), known = !is.null(known)
+  )
+  wanted <- if (!missing(criterion)) check_choice(criterion)
   if (!is.null(ranks)) ranks <- sort(unique(check_ranks(ranks, "ranks")))
   folds <- check_whole(folds, 2, 100)
-  criterion <- check_choice(criterion)
   family <- check_choice(family)
-  if (criterion == "tokens" && (family != "poisson" || !is.null(batch))) {
+  check_criterion(wanted, of_fits, family, batch)
+  control <- resolve_control(control, tol = NULL)
+  way <- new_way(device, threads, cluster, control)
+  prior <- check_prior(prior)
+  if (!is.null(seed)) resolve_seed(seed)
+  remedy <- if (identical(wanted, "tokens")) "Round them first." else "warn"
+  data <- prepare_large(x, samples_in, way$threads, remedy)
+  require_tokens(data)
+  if (identical(wanted, "spectrum") && !is.null(data$missing)) {
+    abort("argument", 'With missing cells, use {.code criterion = "completion"}.')
+  }
+  model <- with_keywords(new_model(prior, known, family, resolve_batch(batch, x, data), data), data)
+  model$prior$trend <- prior[["trend"]] %||% TRUE
+  plan <- c(new_plan("collapsed", control, data, seed), folds = folds)
+  criterion <- wanted %||% if (any(of_fits)) "completion" else "spectrum"
+  selection <- choose_rank(with_batches(data, model), model, plan, way, criterion, ranks)
+  if (still_rises(selection)) inform(rising_note(selection))
+  selection
+}
+
+# `of_fits` says which of the arguments were given that only fits can use.
+check_criterion <- function(criterion, of_fits, family, batch) {
+  if (identical(criterion, "spectrum") && any(of_fits)) {
+    abort(
+      "argument", "The spectrum needs no fit, so it cannot use {.arg {names(which(of_fits))}}.",
+      'Use {.code criterion = "completion"}.'
+    )
+  }
+  if (identical(criterion, "tokens") && (family == "negbin" || !is.null(batch))) {
     abort(
       "argument", "Held-out tokens cannot judge {.code family = \"negbin\"} or a {.arg batch}.",
       'Use {.code criterion = "completion"}.'
     )
   }
-  control <- resolve_control(control, tol = NULL)
-  way <- new_way(device, threads, cluster, control)
-  check_early(prior, seed)
-  data <- prepare_large(x, samples_in, way$threads, "Round them first.")
-  require_tokens(data)
-  model <- with_keywords(new_model(prior, known, family, resolve_batch(batch, x, data), data), data)
-  plan <- list(control = control, seed = resolve_seed(seed), folds = folds)
-  selection <- compare_ranks(with_batches(data, model), model, plan, way, ranks, criterion)
-  if (still_rises(selection)) inform(rising_note(selection))
-  selection
 }
 
-# For bnmf() without a rank.
-choose_rank <- function(data, model, seed, way) {
-  plan <- list(control = resolve_control(bnmf_control(), tol = NULL), seed = seed, folds = 5)
-  way$checkpoint <- NULL
-  selection <- compare_ranks(data, model, plan, way, NULL, "completion")
-  inform(
-    "Chose rank {selection$best} by cross-validation.",
-    if (length(good_ranks(selection)) > 1) "Ranks {describe_good(selection)} are as good.",
-    if (still_rises(selection)) rising_note(selection),
-    "The scores are in {.code fit$selection}."
-  )
-  selection
-}
-
-compare_ranks <- function(data, model, plan, way, ranks, criterion) {
+# A `bnmf_rank`. Completion serves where the spectrum cannot.
+choose_rank <- function(data, model, plan, way, criterion = "spectrum", ranks = NULL) {
   check_rank_may_vary(model$prior)
   with_rank(model, c(ranks, max(count_apart(model), 1))[1], data) # Refuses what would fail.
-  replaced <- criterion == "completion" && !can_complete(data, plan$folds)
-  if (replaced) criterion <- "tokens"
+  size <- c(sum(data$feature_totals > 0), sum(data$sample_totals > 0))
+  if (criterion != "tokens" && (min(size) %in% 2:3 || data$tokens < 50)) {
+    abort(
+      "counts", "{.arg x} has {big_number(round(data$tokens))} token{?s} in {size[1]} feature{?s}",
+      "and {size[2]} sample{?s}: too few to show how many components there are. Give {.fn bnmf} a",
+      "{.arg rank}, or compare ranks with {.fn log_evidence}."
+    )
+  }
+  found <- if (criterion == "spectrum" && is.null(data$missing)) {
+    spectrum_criterion(data, way$threads)
+  }
+  if (is.null(found)) {
+    criterion <- setdiff(c(criterion, "completion"), "spectrum")[1]
+    found <- compare_ranks(data, model, plan, way, ranks, criterion)
+  }
+  if (found$best == 1 && is.null(ranks) && (min(size) < 20 || data$tokens < 30 * size[2])) {
+    inform("So few samples or tokens may hide components. If you expect more, give {.arg rank}.")
+  }
+  about <- list(criterion = criterion, seed = plan$seed, format_version = 3L)
+  structure(c(found, about), class = "bnmf_rank")
+}
+
+# By fits, whose family and priors are chosen at a middling rank.
+compare_ranks <- function(data, model, plan, way, ranks, criterion) {
+  way$checkpoint <- NULL
+  data$neighbours <- model$prior$strength <- NULL
+  plan$method <- "collapsed"
+  plan$folds <- plan[["folds"]] %||% 5
+  if (criterion == "completion") plan$folds <- min(plan$folds, sum(data$sample_totals > 0))
+  if (criterion == "tokens") model$family <- "poisson"
+  usual <- count_apart(model) + min(max(min(dim(data$x)) %/% 4, 2), 8)
+  model$rank <- if (is.null(ranks)) usual else ranks[ceiling(length(ranks) / 2)]
+  model <- settle_noise(data, model, plan, way)$model
   # The last sweeps of a fit change no score by completion enough to show.
-  if (criterion == "completion") plan$control$tol <- plan$control$tol %||% (3 * default_tol(data))
-  plan <- c(new_plan("collapsed", plan$control, data, plan$seed), plan["folds"])
+  if (criterion == "completion" && plan$default_tol) plan$control$tol <- 3 * plan$control$tol
   make <- if (criterion == "tokens") tokens_criterion else completion_criterion
   scorer <- make(data, model, plan, way)
-  if (replaced) {
-    inform("There are too few samples or features to hold some out, so tokens are held out.")
-  }
   found <- NULL
   score <- function(ranks) {
     earlier <- found$device
@@ -109,8 +164,7 @@ compare_ranks <- function(data, model, plan, way, ranks, criterion) {
     score(ranks)
   }
   found[c("scores", "device")] <- list(scores, toString(found$device))
-  about <- list(criterion = criterion, folds = plan$folds, seed = plan$seed, format_version = 2L)
-  structure(c(pick_ranks(scores, criterion), found, about), class = "bnmf_rank")
+  c(pick_ranks(scores, criterion), found, folds = plan$folds)
 }
 
 # The merged results of a task that fits each rank on the first `folds` folds.

@@ -19,7 +19,22 @@ fit_fields <- function(fit) {
     "log p(S)" = if (!is.null(fit$log_joint)) big_number(fit$log_joint),
     dispersion = if (!is.null(fit$dispersion)) describe_dispersion(fit)
   )
-  fields[lengths(fields) > 0]
+  fields$neighbours <- if (!is.null(fit[["neighbours"]])) {
+    paste("strength", spell_value(fit$prior$strength))
+  }
+  fields$supported <- if (!is.null(fit[["supported"]])) {
+    paste0(fit$supported, if (length(fit[["copies"]]) > 0) "; the others are copies")
+  }
+  with_choices(fields[lengths(fields) > 0], fit[["choices"]])
+}
+
+# Each choice follows the counts, with its reason, in the place of its plain field.
+with_choices <- function(fields, choices) {
+  if (NROW(choices) == 0) return(fields)
+  names <- sub("strength", "neighbours", sub("^([wh])$", "prior \\1", choices$what))
+  shown <- mapply(\(name, value) fields[[name]] %||% value, names, choices$value)
+  fields[names] <- sprintf("%s (chosen: %s)", shown, choices$reason)
+  fields[union(intersect(c("counts", "rank", "family", names), names(fields)), names(fields))]
 }
 
 #' @export

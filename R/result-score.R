@@ -55,12 +55,15 @@ log_score <- function(fit, x, ..., criterion = c("tokens", "completion"), batch 
   threads <- resolve_threads(threads)
   data <- prepare_counts(x, samples_in, threads, unobserved = "allow")
   require_tokens(data)
-  rows <- match_fitted(fit, data$x)
+  score_tokens(fit, data$x, data$missing, threads, match_fitted(fit, data$x)) / data$tokens
+}
+
+# The summed log probabilities of the tokens of `x`, whose features are the `rows` of the fit.
+score_tokens <- function(fit, x, missing, threads, rows = seq_len(nrow(x))) {
   terms <- mean_terms(fit, size = rep(1, ncol(fit$h)))
   terms$factors <- terms$factors[rows, , drop = FALSE]
   w <- fit$w[rows, , drop = FALSE]
-  sum_products("log_product", data$x, w, terms$tokens, threads, terms, missing = data$missing) /
-    data$tokens
+  sum_products("log_product", x, w, terms$tokens, threads, terms, missing = missing)
 }
 
 # A sum over the non-zeros of `x` that involves `w %*% h`, and any `factors` and `batch` among the

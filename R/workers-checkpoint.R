@@ -8,6 +8,7 @@ fingerprint <- function(data, model, plan, start) {
   x <- data$x
   cells <- if (is_shards(x)) checksum(x$blocks$checksum) else checksum(x@i, x@p, x@x)
   gaps <- if (!is.null(data$missing)) checksum(data$missing@i, data$missing@p)
+  graph <- data[["neighbours"]]
   settings <- c("max_sweeps", "tol", "momentum", "start_sweeps")
   if (plan$method == "gibbs") {
     settings <- c(settings, "chains", "warmup", "draws", "thin", "draw_memory")
@@ -20,7 +21,9 @@ fingerprint <- function(data, model, plan, start) {
       restarts = plan$restarts, seed = plan$seed, family = model$family,
       batch = checksum(if (model$batches > 1) data$batch),
       clumping = checksum(model$prior[["clumping"]]),
-      keywords = checksum(unlist(model[["keywords"]][1:2])), batch_labels = levels(model$labels)
+      keywords = checksum(unlist(model[["keywords"]][1:2])), batch_labels = levels(model$labels),
+      trend = model$trend, strength = model$prior[["strength"]],
+      neighbours = if (!is.null(graph)) checksum(graph@i, graph@p, graph@x)
     ),
     unclass(plan$control)[settings]
   )
@@ -75,7 +78,7 @@ no_journal <- function() {
 }
 
 # The journal of a call, which goes on from the checkpoint that was `resumed`, if any.
-open_journal <- function(way, resumed, fingerprint, selection) {
+open_journal <- function(way, resumed, fingerprint, chosen) {
   journal <- no_journal()
   path <- way$checkpoint
   if (is.null(path)) return(journal)
@@ -84,9 +87,9 @@ open_journal <- function(way, resumed, fingerprint, selection) {
     progress <- mget(c("done", "runs", "snapshot"), journal)
     saved <- list(
       fingerprint = fingerprint, progress = progress, checksum = progress_checksum(progress),
-      selection = selection, defaults = resumed[["defaults"]],
-      format_version = checkpoint_format_version
+      defaults = resumed[["defaults"]], format_version = checkpoint_format_version
     )
+    saved <- c(saved, chosen)
     write_rds(structure(saved, class = "bnmf_checkpoint"), path)
     journal$saved_at <- Sys.time()
   }

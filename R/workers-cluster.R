@@ -22,9 +22,11 @@ new_way <- function(device, threads, cluster = NULL, control = NULL) {
 # use(workers) for make_runs(). `runs` is the most runs of a task, and `seconds` about how long one
 # CPU takes for all.
 with_workers <- function(data, way, runs, seconds, use) {
+  data <- weighed_counts(data)
   workers <- connect_workers(way$cluster)
   on.exit(try(workers$call("worker_close"), silent = TRUE))
-  whole <- runs > 1 && !is_shards(data$x) && is.null(way$checkpoint)
+  whole <- (runs > 1 || !is.null(data[["neighbours"]])) && !is_shards(data$x) &&
+    is.null(way$checkpoint)
   workers$divide <- if (whole) "runs" else "samples"
   parts <- divide_samples(data, if (whole) 1 else workers$size)
   workers$samples <- lapply(parts, `[[`, "samples")

@@ -28,6 +28,7 @@ divide_samples <- function(data, count) {
 some_samples <- function(data, samples) {
   data$sample_totals <- data$sample_totals[samples]
   data$batch <- data[["batch"]][samples]
+  data$weights <- data[["weights"]][samples]
   columns <- function(x) {
     consecutive <- all(diff(samples) == 1)
     if (consecutive) sample_range(x, samples) else x[, samples, drop = FALSE]
@@ -39,7 +40,7 @@ some_samples <- function(data, samples) {
 
 # Starts, results and snapshots are cut and joined by sample. These fields have a part for each one,
 # along this dimension; so does all that is under a field `samples`.
-sample_axes <- c(samples = 2, h = 2, size = 1)
+sample_axes <- c(samples = 2, lent = 2, h = 2, size = 1)
 
 # Calls change(arrays, axis) on each such field of some like-shaped lists.
 over_sample_fields <- function(parts, change, axis = NA) {

@@ -10,7 +10,7 @@ worker_open <- function(data, partition, way, seconds, turn, neighbours) {
   worker$threads <- way$given_threads %||% max(1L, resolve_threads(NULL) %/% neighbours)
   if (!is.null(data$blocks)) {
     data$source <- native("open_source", list(
-      blocks = data$blocks, features = length(data$feature_totals),
+      blocks = data$blocks, features = length(data$feature_totals), weights = data[["weights"]],
       budget = way$block_memory %||% (native("cpu_info")$memory / 2 / neighbours),
       gpu_budget = way$block_memory %||% Inf
     ))$source

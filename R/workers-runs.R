@@ -2,9 +2,11 @@
 # "cross_validate" and "hold_samples". Counts in memory without a cluster are the case of one worker
 # with one block.
 
-# Makes all the `runs` of a task, and merges their results. It gains the `device`.
-make_runs <- function(workers, task, model, plan, runs, journal = no_journal(), total = NA) {
-  made <- journal$runs[[task]] %||% 0
+# Makes all the `runs` of a task, and merges their results. It gains the `device`. The journal
+# keeps them under `name`.
+make_runs <- function(workers, task, model, plan, runs, journal = no_journal(), total = NA,
+                      name = task) {
+  made <- journal$runs[[name]] %||% 0
   left <- made + seq_len(runs - made)
   bar <- cli::cli_progress_bar("Sweeps", total = total)
   frame <- environment()
@@ -19,12 +21,12 @@ make_runs <- function(workers, task, model, plan, runs, journal = no_journal(), 
     result <- with_fallback(workers, function() {
       make_round(workers, task, model, plan, round, journal, show)
     })
-    journal$done[[task]] <- merge_runs(task, journal$done[[task]], result)
-    journal$runs[[task]] <- max(round)
+    journal$done[[name]] <- merge_runs(task, journal$done[[name]], result)
+    journal$runs[[name]] <- max(round)
     journal$snapshot <- NULL
     journal$save()
   }
-  result <- journal$done[[task]]
+  result <- journal$done[[name]]
   result$device <- toString(unique(c(workers$used, unlist(strsplit(result$device, ", ")))))
   result
 }

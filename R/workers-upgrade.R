@@ -5,6 +5,11 @@ upgrade_checkpoint <- function(saved, path) {
     saved$fingerprint[c("batch", "clumping", "keywords")] <- list(checksum(NULL))
     saved$fingerprint$family <- "poisson"
   }
+  if (saved$format_version < 3) {
+    saved$fingerprint["neighbours"] <- list(NULL)
+    # Each feature had its own dispersion. Under Poisson it is all one.
+    if (saved$fingerprint$family == "negbin") saved$fingerprint$trend <- FALSE
+  }
   # Format 2 gave known components a batch of all the samples, under the negative binomial.
   if (saved$format_version == 2) {
     lone <- identical(saved$fingerprint$batch, checksum(integer(saved$fingerprint$x[2])))

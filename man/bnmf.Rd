@@ -11,10 +11,11 @@ bnmf(
   prior = bnmf_prior(),
   known = NULL,
   start = NULL,
-  restarts = 1,
+  restarts = NULL,
   ...,
-  family = c("poisson", "negbin"),
+  family = c("auto", "poisson", "negbin"),
   batch = NULL,
+  neighbours = NULL,
   samples_in = c("columns", "rows"),
   seed = NULL,
   device = "auto",
@@ -28,7 +29,7 @@ bnmf(
 \code{\link[=as_counts]{as_counts()}} takes, or shards from \code{\link[=count_shards]{count_shards()}}.}
 
 \item{rank}{The number of components, from 1 to 1,024, counting the known ones. Without it,
-\code{start}, the prior's keywords or \code{known} gives the rank, or else \code{\link[=select_rank]{select_rank()}} chooses it.}
+\code{start}, the prior's keywords or \code{known} gives the rank, or else it is chosen.}
 
 \item{method}{See below.}
 
@@ -45,21 +46,26 @@ away, and then brings in the other samples. With \code{batch} there are no extra
 gives \code{"vb"} and \code{"em"} a short \code{"collapsed"} fit too.
 \item \code{"random"} is simpler, but often leaves one component split and two others fused.
 \item \code{"spectral"} starts from the singular vectors of \code{\link[=count_spectrum]{count_spectrum()}}.
-\item A fit of the same samples and rank is continued, with its prior, family, batches and known
-components unless the call gives others. A \code{rate} that was the default is worked out again.
+\item A fit is continued; see below.
 }}
 
 \item{restarts}{How many runs to make. The one with the highest log-likelihood is kept; under
 \code{"vb"}, the one with the highest bound. \link[=summary.bnmf_fit]{summary()} then says how stable each
-component is. After a fit or \code{"spectral"} as the \code{start}, the later runs start at random.}
+component is. After a fit or \code{"spectral"} as the \code{start}, the later runs start at random.
+\code{NULL} means one, or four if the rank is chosen and fewer than 500,000 counts are not zero. On
+such small counts, where anything is chosen, random starts also compete with the default one.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{family}{\code{"poisson"} or \code{"negbin"}; see below.}
+\item{family}{\code{"poisson"} or \code{"negbin"}, or \code{"auto"} to have it chosen.}
 
 \item{batch}{A label for each sample, matched by name where both sides have names; or the name of
 a column of the samples' metadata in \code{x}. Several variables, as a list, a data frame or several
 names, mean their combinations.}
+
+\item{neighbours}{A matrix of samples by samples, as from \code{\link[=neighbour_graph]{neighbour_graph()}}, whose column \code{j}
+has the weights of sample \code{j}'s neighbours. Samples are matched by name where both sides have
+names.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}
@@ -96,6 +102,13 @@ those expected in missing cells. \code{cells} is the number observed.
 \item \code{phi}, for each feature, under \code{"negbin"}. With batches, each sample's \code{batch}, and the
 \code{batch_effects}: features by batches.
 \item \code{repeated}: any feature names that \code{x} repeated, under the unique ones that they were given.
+\item \code{own_phi}: what each feature's \code{phi} would be without the trend.
+\item \code{weights}, for each sample, if deep ones weighed less.
+\item With neighbours: their graph as \code{neighbours}, and \code{neighbourhood}, which is like \code{h} but has
+the neighbours' mean proportions. A sample that has none has its own.
+\item \code{choices}: a data frame of \code{what} was chosen, its \code{value} as text, and the \code{reason}.
+\item \code{supported}, if the counts support fewer components than were asked for; and any \code{copies},
+each with the name of its original.
 \item \code{default_rate}: whether the prior's \code{rate} came from the counts.
 \item \code{method}, \code{family}, \code{prior}, \code{known} (how many), \code{device}, \code{threads}, \code{seed} and
 \code{format_version}.
@@ -106,13 +119,57 @@ those expected in missing cells. \code{cells} is the number observed.
 \code{w}, \code{h} and \code{size} are posterior means, except under \code{"em"}.
 }
 \description{
-Models each count as Poisson or negative binomial, with mean \code{(w \%*\% h)[i, j] * size[j]}. A sweep
-visits the non-zeros only, so time grows with their number times the rank.
+Finds a few components behind a matrix of counts, and how much of each every sample has. With
+nothing but the counts, it also chooses how many components there are, how noisy the counts are,
+and the priors. \code{print()} shows each choice with its reason, and whatever you give is kept.
 }
-\details{
-A \emph{token} is one unit of a count: one read, one word, one mutation or one individual. A fit
-shares the tokens of each cell among the components, and a \emph{sweep} does that once for every cell.
+\section{The model}{
+
+Each of the \eqn{K} components is a distribution over the features, and each sample is a mixture
+of them. The count of feature \eqn{i} in sample \eqn{j} has the mean
+\deqn{\mu_{ij} = L_j \sum_k W_{ik} H_{kj}}{mu[i, j] = L[j] * sum over k of W[i, k] H[k, j]}
+where \eqn{W}, \eqn{H} and \eqn{L} are the fit's \code{w}, \code{h} and \code{size}. The numbers in their priors
+are those of \code{\link[=bnmf_prior]{bnmf_prior()}}:
+\deqn{W_{\cdot k} \sim \mathrm{Dirichlet}(w), \quad H_{\cdot j} \sim \mathrm{Dirichlet}(h), \quad
+  L_j \sim \mathrm{Gamma}(shape, rate)}{
+  W[, k] ~ Dirichlet(w),   H[, j] ~ Dirichlet(h),   L[j] ~ Gamma(shape, rate)}
+\itemize{
+\item \strong{Family.} Under \code{"poisson"} the count is Poisson. Under \code{"negbin"} it is negative binomial,
+with the variance \eqn{(1 + \phi_i) \mu_{ij}}{(1 + phi[i]) mu[i, j]}: counts then come in
+clumps, and the priors above apply to the clumps. A point fit takes \eqn{\phi_i}{phi[i]} from a
+trend in the features' totals. Under \code{"gibbs"}, \eqn{\log \log(1 + \phi_i)}{log(log(1 +
+  phi[i]))} has a normal prior about that trend, with a standard deviation of one.
+\item \strong{Batches.} In a sample of batch \eqn{b}, \eqn{W_{ik}}{W[i, k]} becomes
+\eqn{W_{ik} G_{ib} / \sum_f W_{fk} G_{fb}}{W[i, k] G[i, b] / sum(W[, k] * G[, b])}. Each factor
+\eqn{G_{ib}}{G[i, b]} has a Gamma(5, 5) prior, so it stays near one until the batch has several
+counts of the feature.
+\item \strong{Neighbours.} The prior of a sample's proportions gains \code{strength} times the mean proportions
+of its neighbours.
+\item \strong{Keywords} add to the prior \code{w} of their component: see \code{\link[=bnmf_prior]{bnmf_prior()}}.
 }
+
+A \emph{token} is one unit of a count: one read, word, mutation or individual. A fit shares the tokens
+of each cell among the components, and a \emph{sweep} does that once for every cell that is not zero.
+So time grows with the number of such cells times the rank.
+}
+
+\section{What is chosen}{
+
+\itemize{
+\item \strong{The rank} is the number of patterns that stand above the noise, and does not depend on the
+seed: see \code{\link[=select_rank]{select_rank()}}. It errs low where there are few samples or tokens.
+\item \strong{The family} is \code{"negbin"} if the counts vary more than 2.5 times as much as Poisson counts
+would about a trial fit, or 1.2 times under \code{"gibbs"}; or if a few counts are huge. \code{"vb"} and
+\code{"em"} are always Poisson.
+\item \strong{The priors} \code{w}, \code{h} and \code{strength} are those that best predict a held-out tenth of the
+tokens. Above a million tokens they are 0.1 and 0.25, if the counts outweigh those tenfold.
+}
+
+Fractions, as in estimated counts, are rounded at random for these choices, and fitted as they
+are. If some components end as copies of others, a chosen rank falls to match. A given rank
+stays, and a message says how many components the counts support.
+}
+
 \section{Methods}{
 
 \itemize{
@@ -133,12 +190,28 @@ family allows, which makes intervals too narrow. Its draws can take 500 MB: see
 
 Most real counts do: words repeat within a text, and genes are transcribed in bursts. A Poisson
 fit then spends components on the noise of the commonest features, and its intervals are too
-narrow. Every fit measures this, and \code{print()} says when to try \code{family = "negbin"}. Under that
-family a count of feature \code{i} has the variance \code{(1 + phi[i]) * mean}, and \code{phi} is learned. That
-is linear in the mean, so \code{phi} is not the dispersion of edgeR or DESeq2. \code{w}, \code{h} and \code{size}
-mean what they do under Poisson. The priors apply to the clumps that tokens come in, not to
-single tokens. \code{"collapsed"} and \code{"gibbs"} have this family. The sampler is exact, but for a
-normal approximation to the number of clumps in a count above a million.
+narrow. Under \code{"negbin"}, \code{w}, \code{h} and \code{size} mean what they do under Poisson. Its variance is
+linear in the mean, so \code{phi} is not the dispersion of edgeR or DESeq2. In a point fit no sample
+weighs more than four of median depth, so that a few deep ones cannot rule. The sampler takes all
+counts at full weight, and is exact but for a normal approximation in counts above a million.
+}
+
+\section{Neighbours}{
+
+Spots in a tissue, plots in a forest and days in a series often have few counts, and resemble
+those around them. With \code{neighbours}, each sample borrows \code{strength} tokens' worth of its
+neighbours' proportions. A sample with many counts hardly moves, so sharp boundaries survive. The
+strength is zero where borrowing does not help to predict, as among single cells of mixed types;
+\code{neighbourhood} then still shows the regions. Only \code{"collapsed"} has neighbours.
+}
+
+\section{Going on from a fit}{
+
+With \code{start = fit}, the components keep their names and their order. \code{x} may have more features,
+and other samples if both have names: new samples are placed, new features begin at the prior,
+and then everything is fitted together. A higher \code{rank} adds components after the old ones, for
+what those cannot explain. The fit's prior, family, batches, neighbours and known components hold
+unless the call gives others, and a \code{rate} that was the default is worked out again.
 }
 
 \section{Batches}{
@@ -169,12 +242,13 @@ change only the rounding. These are refused, before any work:
 \itemize{
 \item \code{"vb"} or \code{"em"}, with \code{family = "negbin"}, with \code{batch} or with a prior that has \code{keywords};
 \item shards, with missing cells or with \code{start = "spectral"};
-\item counts that are not whole, under \code{"gibbs"} or where the rank is to be chosen.
+\item counts that are not whole, under \code{"gibbs"};
+\item \code{neighbours} on a cluster, with shards or a checkpoint.
 }
 }
 
 \examples{
-fit <- bnmf(austen$counts, rank = 6, seed = 1)
+fit <- bnmf(austen$counts, seed = 1)
 fit
 top_features(fit, n = 3)
 

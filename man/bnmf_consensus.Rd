@@ -37,7 +37,7 @@ fewer. \code{runs} times the free components may be 10,000 at most.}
 in any form that \code{\link[=attribute_counts]{attribute_counts()}} takes. Its columns are scaled to sum to one. Features are
 matched by name, or by position if either side has no names.}
 
-\item{family}{\code{"poisson"} or \code{"negbin"}; see below.}
+\item{family}{\code{"poisson"} or \code{"negbin"}, or \code{"auto"} to have it chosen.}
 
 \item{batch}{A label for each sample, matched by name where both sides have names; or the name of
 a column of the samples' metadata in \code{x}. Several variables, as a list, a data frame or several

@@ -27,13 +27,9 @@ bnmf_control(
 \item{max_sweeps}{The most passes over the counts after the start. \code{NULL} means 1,000, or 100 for
 the relaxed sweeps of \code{"ascent"}.}
 
-\item{tol}{A fit stops when a sweep moves less than this share of the tokens (the units of
-the counts) to another component, or a tenth of it in the 20 sweeps that momentum takes to
-build up. After the default start steps are twice as long, so one that moves less than twice
-this is followed by a sweep without momentum, which usually ends the fit. Zero runs exactly
-\code{max_sweeps}. \code{NULL} means 1e-3, or 1e-6 in \code{\link[=bld]{bld()}}. Where the non-zero counts average \code{m}
-above 4, \code{\link[=bnmf]{bnmf()}} and \code{\link[=select_rank]{select_rank()}} take \code{2e-3 / sqrt(m)}; the fits of completion take three
-times as much.}
+\item{tol}{The fit stops when less than this share of the counts change component in a sweep.
+Zero runs exactly \code{max_sweeps}. \code{NULL} means 1e-3, or 1e-6 in \code{\link[=bld]{bld()}}. Large counts show
+fainter components, so where those above zero average \code{m} > 4, \code{\link[=bnmf]{bnmf()}} takes \code{2e-3 / sqrt(m)}.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 

@@ -5,20 +5,21 @@
 \title{The prior}
 \usage{
 bnmf_prior(
-  w = 0.1,
+  w = NULL,
   h = NULL,
   shape = 1,
   rate = NULL,
   ...,
   clumping = NULL,
-  keywords = NULL
+  keywords = NULL,
+  strength = NULL,
+  trend = NULL
 )
 }
 \arguments{
 \item{w}{One value, or one for each feature in the order of the counts.}
 
-\item{h}{One value, or one for each component. \code{NULL} means 0.25, or \code{1 / rank} if that is less
-and every component is known: most of a catalogue is absent from any one sample.}
+\item{h}{One value, or one for each component.}
 
 \item{shape, rate}{One value each. A \code{NULL} rate is \code{shape} over the mean sample total.}
 
@@ -26,7 +27,7 @@ and every component is known: most of a catalogue is absent from any one sample.
 
 \item{clumping}{For Gibbs sampling under \code{family = "negbin"}: the mean and standard deviation of
 a normal prior on each feature's \code{log(log(1 + phi))}, which is cut off at a \code{phi} of 1e6.
-\code{NULL} means \code{c(0, 2)}.}
+\code{NULL} centres it on the trend with a standard deviation of 1, or without a trend is \code{c(0, 2)}.}
 
 \item{keywords}{For \code{\link[=bnmf]{bnmf()}} and \code{\link[=select_rank]{select_rank()}}: a named list with the names of a few features,
 such as words or marker genes, for each of some components. Those components come first, after
@@ -35,6 +36,13 @@ and a dictionary of quanteda will do as the list. A keyword pulls its component 
 strongly as if every use of the word were seen once more, in that component; so \code{w} overstates
 it. Leave some components without keywords, to take the features that are common everywhere.
 \code{"collapsed"} and \code{"gibbs"} have keywords.}
+
+\item{strength}{How many tokens' worth of its neighbours' proportions each sample borrows, from 0
+to 1e6. \code{NULL} is chosen from the counts, if \code{\link[=bnmf]{bnmf()}} has \code{neighbours}.}
+
+\item{trend}{Under \code{family = "negbin"}, does \code{phi} follow a trend in the features' totals? \code{NULL}
+means yes. \code{FALSE} gives each feature a \code{phi} of its own and every sample its full weight. That
+suits features whose noise differs widely, but can take a marker of one type for noise.}
 }
 \value{
 A \code{bnmf_prior}.
@@ -46,6 +54,10 @@ values of \code{w} and \code{h} favour sparser factors. Topic-model packages cal
 delta or eta.
 }
 \details{
+\code{\link[=bnmf]{bnmf()}} and \code{\link[=select_rank]{select_rank()}} choose a \code{w} or \code{h} that is \code{NULL} from the counts, and a fit's
+\code{prior} has the numbers. Other functions take 0.1 for \code{w} and 0.25 for \code{h}, or \code{1 / rank} for \code{h}
+if that is less and every component is known.
+
 Every value must lie between 1e-300 and 1e12. While counts are shared among the components,
 which is done in single precision, a \code{w} or \code{h} below 1e-9 acts as 1e-9.
 }

@@ -20,7 +20,7 @@ nmf_beta(
 and no \code{NA}. A \code{beta} of 0 or less needs every value to be positive.}
 
 \item{rank}{The number of components, from 1 to 1,024, counting the known ones. Without it,
-\code{start}, the prior's keywords or \code{known} gives the rank, or else \code{\link[=select_rank]{select_rank()}} chooses it.}
+\code{start}, the prior's keywords or \code{known} gives the rank, or else it is chosen.}
 
 \item{beta}{A number from -100 to 100, used to six decimals.}
 

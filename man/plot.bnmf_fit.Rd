@@ -71,7 +71,7 @@ its samples stand at their times; those of one time are averaged.
 feature's highest weight. It shows which features components share.
 \item \code{"map"}: each component's share of the samples at their \code{position}, up to the highest share,
 which is in the panel's title. Each group, such as a section of tissue, has a row of panels.
-Past 3,000 samples, a tile is the mean of those within it.
+Past 15,000 samples, a tile is the mean of those within it.
 \item \code{"spectrum"}: \code{w} as bars, with the intervals of a Gibbs fit. Substitutions such as \verb{A[C>T]G},
 in any spelling of \code{\link[=attribute_counts]{attribute_counts()}}, have the colours and order of their field. Of more
 than 200 other features, the 100 heaviest are shown.

@@ -11,8 +11,8 @@ select_rank(
   prior = bnmf_prior(),
   known = NULL,
   ...,
-  criterion = c("completion", "tokens"),
-  family = c("poisson", "negbin"),
+  criterion = c("spectrum", "completion", "tokens"),
+  family = c("auto", "poisson", "negbin"),
   batch = NULL,
   samples_in = c("columns", "rows"),
   seed = NULL,
@@ -23,7 +23,7 @@ select_rank(
 )
 }
 \arguments{
-\item{x}{Whole counts, as for \code{\link[=bnmf]{bnmf()}}.}
+\item{x}{Counts, as for \code{\link[=bnmf]{bnmf()}}. Held-out tokens need whole ones.}
 
 \item{ranks}{The ranks to try, counting the known components and those with keywords.}
 
@@ -60,10 +60,12 @@ takes the cores that this process may use.}
 \value{
 A \code{bnmf_rank}, which has a plot.
 \itemize{
-\item \code{best}: the choice, which \code{\link[=bnmf]{bnmf()}} takes. \code{highest} is the rank with the top score.
+\item \code{best}: the choice, which \code{\link[=bnmf]{bnmf()}} takes. \code{highest} is the rank with the top score, or under
+the spectrum the last above the noise.
 \item \code{smallest}: the smallest rank that is as good as that. Under completion this is \code{best}; under
 \code{"tokens"} it is within one standard error.
-\item \code{scores}: a data frame of \code{rank}, \code{score} in nats per token, and its standard error \code{se}.
+\item \code{scores}: a data frame of \code{rank}, \code{score} and its standard error \code{se}. Under the spectrum the
+score is the eigenvalue over the edge of the noise, and otherwise it is in nats per token.
 Under completion that is the error of the difference from the top score, and \code{gain} is the
 score less that of the \code{baseline}: rank one, or the known components alone. \code{samples} says
 how many were scored.
@@ -71,9 +73,22 @@ how many were scored.
 }
 }
 \description{
-Fits \code{"collapsed"} at several ranks to part of the counts, and scores each on the rest.
+How many components are behind the counts? By default this counts the patterns that stand above
+the noise, which needs no fit and no seed. It can also fit several ranks to part of the counts,
+and score each on the rest.
 }
 \section{Criteria}{
+
+\code{"spectrum"} scales the features and the samples until the noise is alike in all of them, after
+taking out any batches. The eigenvalues of such noise have a known upper edge, and each one
+beyond it is a component. Real texts trail off into the noise with no gap, so after the first 20
+only those count that are 1.3 times the edge. It looks at up to 20,000 samples, and at the 800 or
+1,600 features that are in most of them. So it misses a component that only rare features mark,
+and it errs low with a few dozen tokens in a sample, or a dozen samples.
+
+Completion serves in its place with missing cells, with fewer than 8 features or samples, and in
+a call that gives \code{ranks}, \code{folds}, \code{prior}, \code{known} or \code{family}. A family and priors that are
+not given are then chosen as by \code{\link[=bnmf]{bnmf()}}.
 
 \code{"completion"} holds out whole samples. It deals the samples into folds and the features into
 five parts, and fits all folds but one. A sample of that fold is then placed by four parts, and
@@ -86,14 +101,19 @@ of a handful of cells in a million is not seen.
 
 \code{"tokens"} deals each count's tokens into folds, and chooses the highest \code{\link[=log_score]{log_score()}}. It is
 right for Poisson counts only: where tokens come in clumps, each clump falls in every fold, and
-more components always look better. With fewer than 20 samples or features that have counts, it
-serves in the place of completion, with Poisson fits and no batches.
+more components always look better.
 
 Without \code{ranks}, the search begins coarsely, goes higher while the top rank is clearly the best
 (up to 256), and is then refined around the choice, to the nearest rank or a tenth of it.
 }
 
 \examples{
+select_rank(austen$counts)
+
 truth <- simulate_counts(50, 60, rank = 3, mean_size = 200, seed = 1)
 select_rank(truth$counts, 1:6, seed = 1)
+}
+\references{
+Landa, Zhang and Kluger (2022). Biwhitening reveals the rank of a count matrix. SIAM
+Journal on Mathematics of Data Science 4.
 }

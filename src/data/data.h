@@ -19,6 +19,7 @@ struct Data {
   Counts missing_by_feature;  // the transpose
 
   const int* batch = nullptr;  // of each sample, from zero
+  Counts neighbours;           // of each sample, with weights that sum to one; or empty
 
   // Only Sums::describe() gives these.
   const double* batch_totals = nullptr;  // with the batches of a feature side by side

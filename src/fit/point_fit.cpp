@@ -38,7 +38,9 @@ class Starter {
 
   // The plan's phase, which takes up the momentum of a start by the same rule.
   Phase fitting() const {
-    const Phase phase = with_offset(plan_.phase, problem_);
+    Phase phase = with_offset(plan_.phase, problem_);
+    phase.lends = problem_.model.leans();
+    if (phase.lends) phase.most_momentum = 0.8;
     return objective_of(phase.rule) == Objective::kNone ? paced(phase) : phase;
   }
 
@@ -54,6 +56,13 @@ class Starter {
       const Phase warming{Rule::kCollapsed, plan_.warm_up, plan_.phase.tol, plan_.phase.momentum};
       sweep_stage(*engine, paced(warming), 0, journal_, watch_);
     }
+    // Neighbours would smooth away the small differences that part random components.
+    if (problem_.model.leans() && !staged_ && !resumes_ && (!given || members > 1)) {
+      constexpr int kSweepsAlone = 15;
+      Phase alone = plan_.phase;
+      alone.max_sweeps = kSweepsAlone;
+      sweep_phase(*engine, alone, watch_);
+    }
     if (given && !plan_.rough_start) give();
     return engine;
   }
@@ -62,7 +71,7 @@ class Starter {
   bool is_staged() const { return plan_.staged && has_stages(problem_.model); }
 
   Phase paced(const Phase& phase) const {
-    return is_staged() ? after_start(phase, problem_.model) : phase;
+    return is_staged() || plan_.paced ? after_start(phase, problem_.model) : phase;
   }
 
   const Problem& problem_;
@@ -110,7 +119,8 @@ PointFit fit_summed(const Problem& problem, const FitPlan& plan, Hardware hardwa
     std::vector<Trace> traces = sweep_stage(*engine, fitting, 1, journal, watch);
     const int runs = std::min(members, plan.restarts - first_run);
     const std::vector<double> likelihoods =
-        log_likelihoods(*engine, problem, rule, runs, hardware.threads, watch);
+        plan.scored ? log_likelihoods(*engine, problem, rule, runs, hardware.threads, watch)
+                    : std::vector<double>(runs);
 
     const std::vector<Schedule> schedules = engine->schedules();
     for (int member = 0; member < runs; ++member) {

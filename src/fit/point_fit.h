@@ -18,6 +18,8 @@ struct FitPlan {
   bool staged = false;            // whether runs begin with fit/start.h, or else at random
   std::optional<Solution> start;  // in place of the first run's random start
   bool rough_start = false;       // whether that still needs the warm-up
+  bool paced = false;             // whether it is as good as a staged one, and is followed alike
+  bool scored = true;             // whether a lone run needs its likelihood
   int kept_runs = 0;
   int first_run = 0;  // where other calls make the earlier ones
 };

@@ -31,7 +31,7 @@ Solution read_solution(Engine& engine, int member, const Schedule& schedule) {
   const State state = engine.state(member);
   Solution solution{read_margins(engine, member, schedule), {}};
   for_arrays_with(state, kLearned, [&](auto* pointer, const Array& array) {
-    const auto values = read_rows(engine, pointer, state.features.lines, array.width);
+    const auto values = read_rows(engine, pointer, rows_of(state, array.rows), array.width);
     solution.learned[array.name].assign(values.begin(), values.end());
   });
   return solution;
@@ -43,7 +43,7 @@ void write_solution(Engine& engine, int member, const Schedule& schedule,
   write_margins(engine, member, schedule, solution.margins);
   for_arrays_with(state, kStarts, [&](auto* pointer, const Array& array) {
     if (const std::vector<double>& values = solution[array.name]; !values.empty())
-      write_rows(engine, values.data(), pointer, state.features.lines, array.width);
+      write_rows(engine, values.data(), pointer, rows_of(state, array.rows), array.width);
   });
 }
 
@@ -92,11 +92,16 @@ Means::Means(const Problem& problem, const Solution& solution)
     }
   }
   const double beta_sum = sum_of(prior.beta);
+  const std::vector<double>& lent = solution["lent"];
   for (std::size_t j = 0; j < sizes.size(); ++j) {
     double* own = &h[line_offset(rank, j)];
     double n = 0;
     for (int k = 0; k < rank; ++k) n += own[k];
     sizes[j] = (prior.shape + n) / (prior.rate + 1);
+    for (int k = 0; k < rank && !lent.empty(); ++k) {
+      own[k] += lent[line_offset(rank, j) + k];
+      n += lent[line_offset(rank, j) + k];
+    }
     for (int k = 0; k < rank; ++k) {
       own[k] = (own[k] + prior.beta[k]) * sizes[j] / (beta_sum + n);
       if (batches > 0) own[k] /= norms[line_offset(rank, batch[j]) + k];
@@ -105,8 +110,8 @@ Means::Means(const Problem& problem, const Solution& solution)
 }
 
 Product Means::product(int first_sample) const {
-  return {w.data(),       h.data() + line_offset(rank, first_sample),  rank, batches,
-          factors, batches > 0 ? batch + first_sample : nullptr};
+  return {w.data(), h.data() + line_offset(rank, first_sample),  rank, batches,
+          factors,  batches > 0 ? batch + first_sample : nullptr};
 }
 
 double log_likelihood(const Problem& problem, const Solution& solution, int threads, Watch& watch) {

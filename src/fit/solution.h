@@ -38,7 +38,7 @@ struct Means {
   const int* batch;
   std::vector<double> w;
   std::vector<double> h;
-  const double* factors;  // the solution's
+  const double* factors;      // the solution's
   std::vector<double> sizes;  // L
 };
 

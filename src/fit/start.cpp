@@ -96,6 +96,7 @@ Model widened(Model model) {
   const int extra =
       free > 0 && !model.learns_factors() ? std::max((free + 1) / 2, kFewestExtra) : 0;
   model.rank = std::min(model.rank + extra, kMaxRank);
+  model.prior.strength = 0;
   beta.resize(apart);
   beta.resize(model.rank, mean);
   return model;
@@ -127,12 +128,13 @@ void follow_keywords(const Problem& problem, Margins& margins, Watch& watch) {
 
 bool has_stages(const Model& model) { return model.rank > 1 && model.rank > model.known; }
 
-// The factors of batches follow the margins a sweep or more behind. With bold steps, or even with
-// the usual momentum, the two can swing about each other and never settle.
+// The factors of batches follow the margins a sweep or more behind, and so does what neighbours
+// lend. With bold steps, or even with the usual momentum, the two can swing about each other and
+// never settle.
 Phase after_start(Phase phase, const Model& model) {
   phase.streak = kStartedStreak;
-  phase.bold = !model.learns_factors();
-  if (model.learns_factors()) phase.most_momentum = 0.8;
+  phase.bold = !model.learns_factors() && !phase.lends;
+  if (!phase.bold) phase.most_momentum = 0.8;
   return phase;
 }
 

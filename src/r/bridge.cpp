@@ -68,6 +68,7 @@ Prior as_prior(const List& model, int features, int rank) {
     prior.clump_mean = normal[0];
     prior.clump_sd = normal[1];
   }
+  prior.strength = field_or(given, "strength", 0.0);
   return prior;
 }
 
@@ -87,6 +88,8 @@ Data as_data(const List& given) {
     data.missing_by_sample = as_counts(missing);
     data.missing_by_feature = as_counts(given["missing_by_feature"]);
   }
+  if (SEXP graph = optional(given, "neighbours"); graph != R_NilValue)
+    data.neighbours = as_counts(graph);
   return data;
 }
 
@@ -107,6 +110,11 @@ Model as_model(const List& given, int features) {
   model.negbin = field_or<std::string>(given, "family", "poisson") == "negbin";
   if (optional(given, "held_clumps") != R_NilValue)
     model.held_clumps = doubles(given, "held_clumps", features);
+  model.follows_trend = field_or(given, "trend", false);
+  if (SEXP outliers = optional(given, "outliers"); outliers != R_NilValue) {
+    const int* first = indices(given, "outliers", Rf_length(outliers), features);
+    model.outliers.assign(first, first + Rf_length(outliers));
+  }
   model.batches = field_or(given, "batches", 0);
   model.hold_factors = field_or(given, "hold_factors", false);
   return model;
@@ -137,22 +145,21 @@ std::uint64_t as_seed(const List& arguments) {
 }
 
 Solution as_solution(const List& given, const Problem& problem) {
-  const std::size_t features = problem.data.counts.features;
-  const auto read = [&](const char* name, std::size_t width, auto& lines) {
-    const double* columns = doubles(given, name, static_cast<double>(features * width));
-    lines.resize(features * width);
-    for (std::size_t i = 0; i < features; ++i) {
-      for (std::size_t k = 0; k < width; ++k) lines[i * width + k] = columns[k * features + i];
+  const State state = outline(problem, problem.model.rank, {});
+  const auto read = [&](const char* name, Rows rows, std::size_t width, auto& lines) {
+    const std::size_t count = rows_of(state, rows);
+    const double* values = doubles(given, name, static_cast<double>(count * width));
+    lines.assign(values, values + count * width);
+    for (std::size_t i = 0; i < count && rows == Rows::kFeatures; ++i) {
+      for (std::size_t k = 0; k < width; ++k) lines[i * width + k] = values[k * count + i];
     }
   };
-  const int rank = problem.model.rank;
-  const std::size_t entries = line_offset(rank, problem.data.counts.samples);
-  const double* m = doubles(given, "samples", static_cast<double>(entries));
-  Solution solution{{{}, {m, m + entries}}, {}};
-  read("features", rank, solution.margins.features);
-  for_arrays_with(outline(problem, rank, {}), kStarts, [&](auto* /*pointer*/, const Array& array) {
+  Solution solution;
+  read("features", Rows::kFeatures, state.rank, solution.margins.features);
+  read("samples", Rows::kSamples, state.rank, solution.margins.samples);
+  for_arrays_with(state, kStarts, [&](auto* /*pointer*/, const Array& array) {
     if (optional(given, array.name) != R_NilValue)
-      read(array.name, array.width.values, solution.learned[array.name]);
+      read(array.name, array.rows, array.width.values, solution.learned[array.name]);
   });
   return solution;
 }
@@ -163,13 +170,16 @@ Rcpp::NumericMatrix blank_matrix(int rows, int columns) {
   return matrix;
 }
 
-List solution_list(const Solution& solution, const Model& model, int threads) {
-  const Margins& margins = solution.margins;
+List solution_list(const Solution& solution, const Problem& problem, int threads) {
+  const int rank = problem.model.rank;
   List list =
-      List::create(Named("features") = feature_matrix(margins.features, model.rank, threads),
-                   Named("samples") = sample_matrix(margins.samples, model.rank, threads));
-  for (const auto& [name, lines] : solution.learned)
-    list[name] = feature_matrix(lines, static_cast<int>(lines.size() * model.rank / margins.features.size()));
+      List::create(Named("features") = feature_matrix(solution.margins.features, rank, threads),
+                   Named("samples") = sample_matrix(solution.margins.samples, rank, threads));
+  for_arrays_with(outline(problem, rank, {}), kLearned, [&](auto* /*pointer*/, const Array& array) {
+    const auto matrix =
+        array.rows == Rows::kFeatures ? feature_matrix<double> : sample_matrix<double>;
+    list[array.name] = matrix(solution[array.name], array.width.values, threads);
+  });
   return list;
 }
 

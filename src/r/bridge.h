@@ -50,10 +50,9 @@ Prior as_prior(const List& model, int features, int rank);
 Hardware as_hardware(const List& arguments);
 std::uint64_t as_seed(const List& arguments);
 
-// In R the margins are `features` by rank and rank by `samples`, and what else is learned has a row
-// for each feature.
+// In R the margins are `features` by rank and rank by `samples`, and so are the other arrays.
 Solution as_solution(const List& given, const Problem& problem);
-List solution_list(const Solution& solution, const Model& model, int threads);
+List solution_list(const Solution& solution, const Problem& problem, int threads);
 
 // Its values are not set.
 Rcpp::NumericMatrix blank_matrix(int rows, int columns);

@@ -15,6 +15,10 @@ Phase as_phase(const List& plan, const Model& model) {
   if (method == "vb") phase.rule = Rule::kVb;
   if (method == "em") phase.rule = Rule::kEm;
   phase.learns = !model.is_plain();
+  constexpr double kTinyPrior = 0.05;
+  phase.calms = objective_of(phase.rule) == Objective::kNone && phase.tol > 0 &&
+                model.known < model.rank &&
+                std::min(model.prior.alpha[0], model.prior.beta.back()) < kTinyPrior;
   return phase;
 }
 
@@ -33,6 +37,8 @@ class PointTask final : public Task {
       plan_.start = as_solution(start, problem);
     plan_.staged = field_or(plan, "staged", false);
     plan_.rough_start = field_or(plan, "rough_start", false);
+    plan_.paced = field_or(plan, "paced", false);
+    plan_.scored = field_or(plan, "scored", true);
     plan_.kept_runs = field_or(plan, "kept_runs", 0);
   }
 
@@ -44,7 +50,7 @@ class PointTask final : public Task {
     List runs;
     for (const std::vector<float>& lines : fit_.runs)
       runs.push_back(feature_matrix(lines, problem.model.rank));
-    List result = solution_list(fit_.solution, problem.model, hardware_.threads);
+    List result = solution_list(fit_.solution, problem, hardware_.threads);
     result["trace"] = trace_columns(fit_.trace);
     result["converged"] = fit_.trace.converged;
     result["log_lik"] = fit_.log_likelihood;

@@ -53,10 +53,21 @@ List read_block(const List& arguments, Watch& watch) {
   return as_slots(Subset(block, field<std::vector<int>>(arguments, "kept"), watch).data().counts);
 }
 
+// With `weights`, each sample's counts are multiplied by its own.
 List open_source(const List& arguments, Watch& /*watch*/) {
+  Edit weigh;
+  if (const auto weights = field_or(arguments, "weights", std::vector<double>());
+      !weights.empty()) {
+    weigh = [weights](OwnedCounts& counts, const SampleBlock& block) {
+      for (int j = 0; j < block.samples; ++j) {
+        const double weight = weights.at(block.first_sample + j);
+        for (int at = counts.start[j]; at < counts.start[j + 1]; ++at) counts.value[at] *= weight;
+      }
+    };
+  }
   const Rcpp::XPtr<Source> source(new ShardSource(as_entries(arguments),
                                                   field<double>(arguments, "budget"),
-                                                  field<double>(arguments, "gpu_budget")));
+                                                  field<double>(arguments, "gpu_budget"), weigh));
   return List::create(Named("source") = source);
 }
 

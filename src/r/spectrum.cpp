@@ -2,6 +2,7 @@
 #include "r/bridge.h"
 #include "spectrum/lanczos.h"
 #include "spectrum/tridiagonal.h"
+#include "spectrum/whitened.h"
 
 namespace bnmf::r {
 namespace {
@@ -43,7 +44,24 @@ List singular_vectors(const List& arguments, Watch& watch) {
   return List::create(Named("near") = near, Named("far") = far, Named("steps") = steps);
 }
 
-const Routines kRoutines{{"tridiagonal_eigen", tridiagonal_eigen},
+List whitened(const List& arguments, Watch& watch) {
+  const Counts counts = as_counts(arguments["x"]);
+  const bool in_rows = field<bool>(arguments, "features_are_rows");
+  const auto any = [&](const char* name, int size) {
+    return optional(arguments, name) == R_NilValue ? nullptr : doubles(arguments, name, size);
+  };
+  const Whitening plan{counts,
+                       any("factors", counts.non_zeros),
+                       field<double>(arguments, "quadratic"),
+                       in_rows,
+                       any("noise", in_rows ? counts.features : counts.samples),
+                       field<double>(arguments, "signal")};
+  const WhitenedSpectrum found = whitened_spectrum(plan, field<int>(arguments, "threads"), watch);
+  return List::create(Named("values") = found.values, Named("noise") = found.noise);
+}
+
+const Routines kRoutines{{"whitened", whitened},
+                         {"tridiagonal_eigen", tridiagonal_eigen},
                          {"singular_vectors", singular_vectors}};
 
 }  // namespace

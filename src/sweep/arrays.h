@@ -22,8 +22,8 @@ enum Role : unsigned {
   kSummedShares = 1U << 3U,   // over the workers, once the counts are shared
   kSummedTallies = 1U << 4U,  // the same, at the end of the sweep
   kSummedBatches = 1U << 5U,  // the same, as the batches are updated
-  kLearned = 1U << 6U,        // in a Solution, as `name`; such an array has a row for each feature
-  kStarts = 1U << 7U,         // and a fit may start from it; the others follow from these
+  kLearned = 1U << 6U,        // in a Solution, as `name`
+  kStarts = 1U << 7U,         // a Solution that has it starts it
 };
 
 struct Array {
@@ -71,8 +71,18 @@ BNMF_INLINE void for_each_array(State& s, Visit visit) {
   visit(c.inverse, Array{"inverse", Rows::kFeatures, one, kScratch, clumped});
   visit(c.rho, Array{"rho", Rows::kFeatures, one, kGiven | kSaved, clumped});
   visit(c.tables, Array{"tables", Rows::kFeatures, one, kSummedTallies, clumped});
+  visit(c.own_c, Array{"own_clumps", Rows::kFeatures, one, solved | kStarts, c.follows_trend});
+  visit(c.centres, Array{"centres", Rows::kFeatures, one, kGiven | kStarts, clumped});
+  visit(c.place, Array{"place", Rows::kFeatures, one, kGiven, c.follows_trend});
   visit(c.pool, Array{"pool", Rows::kFeatures, one, kGiven, clumped});
   visit(c.pool_tokens, Array{"pool_tokens", Rows::kOne, {kPools, kPools}, kGiven, clumped});
+  const int listed = kKnots * (kKnotFeatures + 1);
+  visit(c.knot_features, Array{"members", Rows::kOne, {listed, listed}, kGiven, c.follows_trend});
+  visit(c.knots, Array{"knots", Rows::kOne, {kKnots, kKnots + 1}, kScratch, c.follows_trend});
+
+  Neighbours& n = s.neighbours;
+  visit(n.lent, Array{"lent", Rows::kSamples, line, kSaved | kLearned | kStarts, n.on});
+  visit(n.shares, Array{"lending", Rows::kSamples, line, kScratch, n.on});
 
   Batches& b = s.batches;
   const Width each{b.count, b.count};

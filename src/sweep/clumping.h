@@ -78,6 +78,51 @@ struct EstimateClumps : AcrossFeatures {
   }
 };
 
+// A c of its own would explain a marker away: a feature that is huge in one type of sample and
+// absent elsewhere looks noisy. So c follows a trend in the features' totals. Each knot is the
+// median of like features.
+struct FindKnots {
+  static constexpr bool kAfterTheEnd = false;
+  static BNMF_INLINE int lines(const State& /*state*/) { return kKnots; }
+
+  template <class Lanes>
+  static BNMF_INLINE void apply(const State& state, const Schedule& /*schedule*/, int knot,
+                                double* /*sums*/) {
+    const Clumping& own = state.clumping;
+    const int* features = own.knot_features + knot * (kKnotFeatures + 1);
+    const int count = *features++;
+    if (Lanes::first() != 0 || count == 0) return;
+    double sorted[kKnotFeatures];
+    for (int taken = 0; taken < count; ++taken) {
+      const double c = own.c[features[taken]];
+      int at = taken;
+      for (; at > 0 && sorted[at - 1] > c; --at) sorted[at] = sorted[at - 1];
+      sorted[at] = c;
+    }
+    own.knots[knot] = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+  }
+};
+
+struct FollowKnots : AcrossFeatures {
+  template <class Lanes>
+  static BNMF_INLINE void apply(const State& state, const Schedule& /*schedule*/, int line,
+                                double* /*sums*/) {
+    const Clumping& own = state.clumping;
+    each_vector<Lanes>(line, [&](int i) {
+      Lanes::store(own.own_c + i, Lanes::load(own.c + i));
+      Lanes::store(own.c + i, Lanes::each(Lanes::load(own.c + i), [&](double c, int lane) {
+                     const double place = own.place[i + lane];
+                     if (place == kOwnClump) return c;
+                     const double top = own.knots[0];
+                     if (place < 0) return top - place * larger(top - own.knots[kSlopeKnot], 0.0);
+                     const int knot = static_cast<int>(place);
+                     const double below = own.knots[knot];
+                     return below + (place - knot) * (own.knots[knot + 1] - below);
+                   }));
+    });
+  }
+};
+
 // Five Metropolis steps on log c, whose density given the tables is
 // (1 - exp(-c))^tokens c^-tables times the prior.
 struct DrawClumps : AcrossFeatures {
@@ -107,7 +152,7 @@ struct DrawClumps : AcrossFeatures {
     }
     const auto density = [&](double log_c) {
       const double own = exponential(log_c);
-      const double z = (log_c - state.prior->clump_mean) / state.prior->clump_sd;
+      const double z = (log_c - state.clumping.centres[i]) / state.prior->clump_sd;
       double sum = tokens * logarithm(-::expm1(-own)) - tables * log_c - z * z / 2;
       if (state.known > 0) {
         const double rho = ::expm1(own) / own;

@@ -59,6 +59,8 @@ std::vector<Trace> begin_stage(Engine& engine, const Phase& phase, int stage, Jo
   schedule.streak = snapshot.streak;
   schedule.momentum = snapshot.momentum;
   schedule.objective = snapshot.objective;
+  for (int sweep = 0; sweep < schedule.sweeps; ++sweep)
+    calm(schedule, sweep, snapshot.trace.steps[sweep].moved);
   engine.resume(schedule);
   restore(engine, snapshot.arrays, schedule.current);
   return {snapshot.trace};

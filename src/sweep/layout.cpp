@@ -7,6 +7,7 @@
 
 #include "sweep/clumping.h"
 #include "sweep/joint.h"
+#include "sweep/trend.h"
 
 namespace bnmf {
 namespace {
@@ -66,9 +67,13 @@ void initialise_clumping(const Problem& problem, const Clumping& clumping) {
     clumping.c[i] =
         clumping.held ? problem.model.held_clumps[i] : clump_of_size(first_table_size(problem, i));
     clumping.rho[i] = static_cast<float>(std::expm1(clumping.c[i]) / clumping.c[i]);
+    clumping.centres[i] = problem.model.prior.clump_mean;
     clumping.pool[i] = std::min(static_cast<int>(2 * std::log2(larger(total, 1.0))), kPools - 1);
     clumping.pool_tokens[clumping.pool[i]] += total;
   }
+  if (!clumping.follows_trend) return;
+  std::copy_n(clumping.c, data.counts.features, clumping.own_c);
+  lay_knots(problem, clumping);
 }
 
 void initialise_batches(const Data& data, const State& state) {
@@ -102,6 +107,8 @@ State outline(const Problem& problem, int stride, Needs needs) {
   state.has_keywords = !model.keywords.empty();
   state.clumping.on = model.negbin;
   state.clumping.held = model.held_clumps != nullptr;
+  state.clumping.follows_trend = model.negbin && model.follows_trend && !state.clumping.held;
+  state.neighbours.on = model.leans() && data.neighbours.start != nullptr;
   if (model.norms() > 0) {
     Batches& batches = state.batches;
     batches.count = model.norms();
@@ -117,7 +124,8 @@ double state_bytes(const Problem& problem, int stride, Needs needs) {
   State state = outline(problem, stride, needs);
   double bytes = (state.known > 0 ? 8.0 * stride * state.features.lines : 0) +
                  (state.batches.count > 0 ? 8.0 * state.samples.lines : 0) +
-                 8.0 * problem.data.missing_by_sample.non_zeros;
+                 8.0 * problem.data.missing_by_sample.non_zeros +
+                 12.0 * problem.data.neighbours.non_zeros;
   for_each_array(state, [&](auto* pointer, const Array& array) {
     bytes += static_cast<double>(bytes_of(state, pointer, array));
   });
@@ -137,6 +145,11 @@ void publish_shared(const Problem& problem, State& state, const Publish& publish
   const Data& data = problem.data;
   side(state.features, data.missing_by_feature);
   side(state.samples, data.missing_by_sample);
+  if (Neighbours& own = state.neighbours; own.on) {
+    own.start = share(data.neighbours.start, state.samples.lines + std::size_t{1}, true);
+    own.other = share(data.neighbours.feature, data.neighbours.non_zeros, true);
+    own.weight = share(data.neighbours.value, data.neighbours.non_zeros, true);
+  }
   if (state.known > 0) {
     const std::vector<float> fixed =
         known_lines(problem.model.known_w, state.features.lines, state.known, state.stride);
@@ -165,7 +178,7 @@ void initialise(const Problem& problem, const State& state) {
   std::fill(std::copy(prior.beta.begin(), prior.beta.end(), state.beta), state.beta + state.stride,
             1);
   *state.prior = {sum_of(prior.alpha), sum_of(prior.beta), prior.shape,
-                  prior.rate,          prior.clump_mean,   prior.clump_sd};
+                  prior.rate,          prior.clump_sd,     prior.strength};
   std::copy_n(problem.data.feature_totals, state.features.lines, state.features.totals);
   std::copy_n(problem.data.sample_totals, state.samples.lines, state.samples.totals);
   initialise_seeds(problem, state);

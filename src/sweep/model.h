@@ -12,6 +12,7 @@ struct Prior {
   double rate = 1;
   double clump_mean = 0;  // of log c, which is normal under Gibbs sampling
   double clump_sd = 2;
+  double strength = 0;  // the tokens that a sample's neighbours lend it
 };
 
 // Every sweep adds about as many tokens to N[feature, component] as the feature has in all.
@@ -31,6 +32,8 @@ struct Model {
   // `held_clumps` gives each feature's c, which is then not learned.
   bool negbin = false;
   const double* held_clumps = nullptr;
+  bool follows_trend = false;  // whether a point fit's c does, but for that of the
+  std::vector<int> outliers;   // features that a few huge counts rule
 
   // See sweep/batches.h.
   int batches = 0;
@@ -45,7 +48,8 @@ struct Model {
   }
 
   bool learns_factors() const { return batches > 0 && !hold_factors; }
-  bool is_plain() const { return !negbin && batches == 0; }
+  bool leans() const { return prior.strength > 0; }
+  bool is_plain() const { return !negbin && batches == 0 && !leans(); }
 };
 
 }  // namespace bnmf

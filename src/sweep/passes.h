@@ -4,6 +4,7 @@
 
 #include "sweep/estimates.h"
 #include "sweep/lines.h"
+#include "sweep/neighbours.h"
 
 namespace bnmf {
 
@@ -16,7 +17,12 @@ enum class Pass {
 
   kWeighClumps,
   kEstimateClumps,
+  kFindKnots,
+  kFollowKnots,
   kDrawClumps,
+
+  kFindShares,
+  kLendShares,
 
   kSumPieces,
   kSumBatches,
@@ -54,8 +60,16 @@ inline __attribute__((always_inline)) void with_pass(Pass pass, Rule rule, Use u
                                                             : use(WeighClumps<false>{});
     case Pass::kEstimateClumps:
       return use(EstimateClumps{});
+    case Pass::kFindKnots:
+      return use(FindKnots{});
+    case Pass::kFollowKnots:
+      return use(FollowKnots{});
     case Pass::kDrawClumps:
       return use(DrawClumps{});
+    case Pass::kFindShares:
+      return use(FindShares{});
+    case Pass::kLendShares:
+      return use(LendShares{});
     case Pass::kSumPieces:
       return use(SumPieces{});
     case Pass::kSumBatches:

@@ -24,6 +24,8 @@ struct Phase {
   int streak = 0;       // momentum starts as if it had been building up for so many sweeps
   bool bold = false;    // whether momentum is that of bold_margin(); only for the collapsed rules
   double most_momentum = kMaxMomentum;
+  bool calms = false;  // whether momentum falls if the margins swing: see calm()
+  bool lends = false;  // whether neighbours do so after each sweep; never with bold steps
 };
 
 struct Step {
@@ -41,6 +43,7 @@ struct Schedule {
   int streak = 0;       // sweeps since momentum last restarted
   double momentum = 0;  // for the next sweep
   double objective = 0;
+  double moved[2] = {};  // in the last stretch of calm(), and so far in this one
   bool converged = false;
   bool done = false;
   Step recent[kRecentSteps] = {};  // sweep s is at s % kRecentSteps
@@ -100,6 +103,25 @@ BNMF_INLINE double rounding_of(double objective, const Phase& phase) {
   return 1e-6 * (magnitude(objective) + 1) + 1e-7 * magnitude(phase.offset);
 }
 
+// Under a tiny prior, a token's own share is most of a margin of a few tokens, and momentum can
+// keep such margins swinging for ever. So it falls whenever a stretch of sweeps moves as much as
+// the one before, and in the end turns negative: each sweep then goes only part of its way. The
+// first swings are left alone, since they shake a fit out of poor optima.
+BNMF_INLINE void calm(Schedule& s, int sweep, double moved) {
+  constexpr int kStretch = 15;
+  constexpr int kFirstCalm = 45;
+  s.moved[1] += moved;
+  if ((sweep + 1) % kStretch != 0) return;
+  const bool swings = s.moved[1] > larger(0.9 * s.moved[0], kStretch * s.phase.tol);
+  if (s.phase.calms && sweep + 1 >= kFirstCalm && swings) {
+    double& most = s.phase.most_momentum;
+    most = most > 0.5 ? 0.5 : most > 0 ? -0.7 : -0.85;
+    s.phase.bold = false;
+  }
+  s.moved[0] = s.moved[1];
+  s.moved[1] = 0;
+}
+
 // Keeps or discards the sweep that has just ended, and plans the next.
 BNMF_INLINE void judge(Schedule& s, double objective, double moved) {
   const Phase& phase = s.phase;
@@ -118,8 +140,10 @@ BNMF_INLINE void judge(Schedule& s, double objective, double moved) {
     s.converged = moved < tolerance(s);
     ++s.streak;
   }
+  calm(s, s.sweeps, moved);
   const bool extrapolates = phase.momentum && s.streak > 3 && !close;
-  s.momentum = extrapolates ? smaller(phase.most_momentum, 1 - 3.0 / s.streak) : 0;
+  s.momentum = extrapolates ? smaller(phase.most_momentum, 1 - 3.0 / s.streak)
+                            : smaller(phase.most_momentum, 0.0);
   s.recent[s.sweeps % kRecentSteps] = {moved, s.objective, discarded};
   s.done = ++s.sweeps == phase.max_sweeps || s.converged;
 }

@@ -44,6 +44,10 @@ int Sequence::place(bool progress) {
 
 void Sequence::sweep() {
   if (done()) return;
+  if (phase_.lends) {
+    over_lines(Pass::kFindShares);
+    over_lines(Pass::kLendShares);
+  }
   weigh_features();
   over_non_zeros();
   exchange(kSummedShares);
@@ -61,6 +65,10 @@ void Sequence::sweep() {
 void Sequence::update_model() {
   const State shape = state(0);
   if (shape.clumping.on && !shape.clumping.held) over_lines(Pass::kEstimateClumps);
+  if (shape.clumping.follows_trend) {
+    over_lines(Pass::kFindKnots);
+    over_lines(Pass::kFollowKnots);
+  }
   if (!batches_due(shape, phase_, sweeps_)) return;
   sum_batches();
   constexpr int kRepeat = 2;

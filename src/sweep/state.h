@@ -40,8 +40,8 @@ struct Scalars {
   double beta_sum;
   double shape;
   double rate;
-  double clump_mean;
   double clump_sd;
+  double strength;
 };
 
 // The range of c = log(1 + phi) under Gibbs sampling: phi goes up to 1e6.
@@ -51,16 +51,38 @@ constexpr double kLargestClump = 13.815511557963774;
 // Features whose totals share a half-octave are a pool.
 constexpr int kPools = 104;
 
-// The negative binomial family: see sweep/clumping.h. All but the last are by feature.
+// The trend of c has up to so many knots, each the median of up to so many features.
+constexpr int kKnots = 24;
+constexpr int kKnotFeatures = 63;
+constexpr int kSlopeKnot = 3;  // from which to the first it goes on above that
+constexpr double kOwnClump = -100;
+
+// The negative binomial family: see sweep/clumping.h. Those before the pools' are by feature.
 struct Clumping {
   bool on;
   bool held;
+  bool follows_trend;
   double* c;
-  float* inverse;  // of c, and
-  float* rho;      // the tokens in a table, both as the last sweep had them
-  double* tables;  // in the observed cells
+  float* inverse;   // of c, and
+  float* rho;       // the tokens in a table, both as the last sweep had them
+  double* tables;   // in the observed cells
+  double* own_c;    // what c would be without the trend
+  double* centres;  // of the prior of log c, under Gibbs sampling
+  double* place;    // among the knots, in their numbers; or kOwnClump
   int* pool;
   double* pool_tokens;
+  int* knot_features;  // for each knot, how many and then which
+  double* knots;       // their c
+};
+
+// See sweep/neighbours.h. The graph, in compressed columns, is the same for all members.
+struct Neighbours {
+  bool on;
+  const int* start;
+  const int* other;
+  const double* weight;
+  float* lent;    // a line for each sample: what its neighbours add to beta
+  float* shares;  // likewise: its H
 };
 
 constexpr int kMaxBatches = 65535;
@@ -126,6 +148,7 @@ struct State {
   double* seed_totals;  // a line
   Clumping clumping;
   Batches batches;
+  Neighbours neighbours;
 
   double* component;       // a line: Weights::component()
   float* component_float;  // the same over V, with a line for each batch

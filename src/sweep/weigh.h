@@ -137,7 +137,7 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
   float* now = margin_line(side, state.stride, schedule.current, line);
   const float* before = margin_line(side, state.stride, 1 - schedule.current, line);
   const double momentum = schedule.momentum;
-  // Only these weights have batches and bold steps.
+  // Only these weights have batches, neighbours and bold steps.
   const bool bold = std::is_same_v<Weights, PosteriorMeans> && is_bold(schedule);
   const bool batched = std::is_same_v<Weights, PosteriorMeans> && state.batches.count > 0;
   const double* inverse_norms =
@@ -145,17 +145,22 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
           ? state.batches.inverse_norms + line_offset(state.stride, batch_of(state, line))
           : nullptr;
 
+  const bool leans =
+      std::is_same_v<Weights, PosteriorMeans> && A == Axis::kSamples && state.neighbours.on;
+
   Real mass = 0.0;
+  Real borrowed = 0.0;
   float* weights = side.weights + line_offset(state.stride, line);
   double shift = fill_weights<Lanes, Weights>(state, weights, [&](int k) -> Real {
     Real margin = Lanes::load(now + k);
     const Real prior = prior_at<Lanes, A>(state, line, k);
-    if (momentum > 0) {
+    if (momentum != 0) {
       const Real last = margin;
       const Real earlier = Lanes::load(before + k);
       margin = larger(
           bold ? bold_margin(last, earlier, prior, momentum) : last + (last - earlier) * momentum,
           last * 0.25);
+      if (momentum < 0) Lanes::store(now + k, margin);
       // A sample's is still needed for the stopping test: see finish_sample().
       if (bold && A == Axis::kFeatures) Lanes::store(now + k, (last + margin) * 0.5);
     }
@@ -174,6 +179,11 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
       return with_known<Lanes, Weights>(state, line, k, weight);
     } else {
       mass = mass + margin;
+      if (leans) {
+        const Real lent = Lanes::load(state.neighbours.lent + line_offset(state.stride, line) + k);
+        weight = weight + lent;
+        borrowed = borrowed + lent;
+      }
       if (Weights::kScaling == Scaling::kApart) return weight;
       if (batched) weight = weight * Lanes::load(inverse_norms + k);
       const Real component = Lanes::load(state.component + k);
@@ -185,6 +195,7 @@ BNMF_INLINE void weigh_margins(const State& state, const Schedule& schedule, int
   if constexpr (A == Axis::kSamples) {
     const double n = Lanes::sum(mass);
     shift += Weights::log_size(state, n);
+    if (leans) shift -= logarithm(1 + Lanes::sum(borrowed) / (state.prior->beta_sum + n));
     size = Weights::size(state, n);
   }
   if (Lanes::first() == 0) {

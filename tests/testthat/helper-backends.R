@@ -44,3 +44,15 @@ expect_valid_fit <- function(fit, x) {
   expect_close(c(colSums(fit$w), colSums(fit$h)), rep(1, ncol(fit$w) + ncol(x)), 1e-12)
   expect_close(sum(fit$tokens) / sum(x), 1, 1e-5)
 }
+
+usual_prior <- bnmf_prior(0.1, 0.25)
+
+# bnmf() with the usual priors and Poisson, unless they are given: for tests of all but the choices.
+pinned <- function(...) {
+  arguments <- as.list(match.call(bnmf, as.call(c(quote(bnmf), list(...)))))[-1]
+  if (!is.list(arguments[["start"]])) {
+    arguments$family <- arguments[["family"]] %||% "poisson"
+    arguments$prior <- replace(arguments[["prior"]] %||% bnmf_prior(), "fixed", TRUE)
+  }
+  do.call(bnmf, arguments, quote = TRUE)
+}

@@ -1,7 +1,7 @@
 # Twenty sweeps of any method.
 short_fit <- function(x, method, ..., device = "cpu", cluster = NULL, restarts = 1, chains = 1) {
   control <- exactly(20, start_sweeps = 5, chains = chains, warmup = 2, draws = 3, thin = 1, ...)
-  quietly(bnmf(
+  quietly(pinned(
     x, 5, method,
     restarts = restarts, seed = 1, device = device, threads = 1, cluster = cluster,
     control = control

@@ -31,10 +31,11 @@ rare <- list(
   list(2.5, c(
     "w", "h", "shape", "rate", "draw_memory", "block_memory", "checkpoint_seconds", "add_rate",
     "effort", "beta", "tol", "gamma", "offset", "cost", "cache_mb", "max", "mean", "sd", "meanlog",
-    "sdlog", "mean_size", "phi"
+    "sdlog", "mean_size", "phi", "strength", "position"
   ))
 )
 must_refuse <- function(value, argument) {
+  if (argument == "replicate" && identical(value, NA)) return(FALSE)
   any(vapply(senseless, identical, NA, value)) ||
     any(vapply(rare, \(entry) identical(entry[[1]], value) && !argument %in% entry[[2]], NA))
 }
@@ -61,7 +62,8 @@ calls <- list(
   glance = list(x = fit), augment = list(x = fit, data = x), plot = list(x = fit),
   summary = list(object = fit), logLik = list(object = fit),
   top_samples = list(fit = fit), component_markers = list(fit = fit, x = x),
-  component_quality = list(fit = fit, x = x),
+  component_quality = list(fit = fit, x = x), component_counts = list(fit = fit, x = x),
+  merge_components = list(fit = fit, groups = list(1:2)),
   component_effects = list(fit = fit, x = x, formula = ~label),
   add_reduction = list(x = cells, fit = fit),
   plot.bnmf_markers = list(x = quote(component_markers(fit, x))),
@@ -82,7 +84,7 @@ calls <- list(
   match_components = list(fit = fit, catalogue = fit$w),
   simulate_counts = list(n_features = 5, n_samples = 4, rank = 2),
   write_shards = list(x = x, dir = quote(tempfile())), count_shards = list(paths = counts_file),
-  read_counts = list(path = counts_file), simulate.bnmf_attribution = list(object = attributed)
+  read_counts = list(path = counts_file), neighbour_graph = list(position = 1:5)
 )
 formats <- paste0("as_draws", c("", "_array", "_df", "_list", "_matrix", "_rvars"))
 calls[formats] <- list(list(x = sampled))

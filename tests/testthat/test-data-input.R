@@ -1,5 +1,5 @@
 x <- planted(8, 8)$x
-fit_of <- function(counts, ...) bnmf(counts, 2, seed = 1, control = exactly(5), ...)
+fit_of <- function(counts, ...) pinned(counts, 2, seed = 1, control = exactly(5), ...)
 
 test_that("every class of matrix gives the same fit", {
   sparse <- methods::as(x, "dgCMatrix")
@@ -150,8 +150,8 @@ test_that("bad arguments are named", {
   expect_refusal(bnmf_control(tol = -1), "argument", "tol")
   expect_refusal(bnmf_control(max_sweeps = Inf), "argument", "max_sweeps")
   expect_refusal(bnmf_control(momentum = NA), "argument", "momentum")
-  expect_refusal(bnmf(x, 3, start = fit_of(x)), "argument", "has rank 2")
-  expect_refusal(fit_of(x[, -1], start = fit_of(x)), "counts", "8 samples")
+  expect_refusal(bnmf(x, 1, start = fit_of(x)), "argument", "has rank 2")
+  expect_refusal(fit_of(unname(x[, -1]), start = fit_of(x)), "counts", "8 samples")
 })
 
 test_that("a bad prior is named", {

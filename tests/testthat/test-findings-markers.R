@@ -173,11 +173,15 @@ test_that("under the negative binomial, a burst in one feature does not spoil th
   truth <- with_markers()
   truth$x[1, ] <- withr::with_seed(1, stats::rnbinom(300, 0.05, mu = 100))
   truth$marker[1] <- 0
-  fit <- suppressWarnings(bnmf(truth$x, 3, family = "negbin", seed = 1))
   truth$w <- truth$w[-1, ]
-  markers <- component_markers(fit, truth$x)
-  fit$w <- fit$w[-1, ]
-  expect_markers(markers, truth, fit, 28)
+  for (trend in c(FALSE, TRUE)) {
+    prior <- bnmf_prior(trend = trend)
+    fit <- suppressWarnings(bnmf(truth$x, 3, prior = prior, family = "negbin", seed = 1))
+    markers <- component_markers(fit, truth$x)
+    fit$w <- fit$w[-1, ]
+    # Under the trend the burst weighs as much as any feature, and blurs the proportions a little.
+    expect_markers(markers, truth, fit, if (trend) 25 else 28)
+  }
 })
 
 test_that("the parts' proportions are on the scale of tokens", {

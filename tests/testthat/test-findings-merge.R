@@ -3,7 +3,7 @@ x <- truth$x
 groups <- list(last = "C3", pair = c(4, 2))
 
 test_that("shares and priors are added, and features keep their expected totals", {
-  fit <- bnmf(x, 4, family = "poisson", prior = bnmf_prior(w = 0.1, h = 0.25), seed = 1)
+  fit <- pinned(x, 4, family = "poisson", prior = bnmf_prior(w = 0.1, h = 0.25), seed = 1)
   merged <- merge_components(fit, groups)
   expect_identical(colnames(merged$w), c("C1", "pair", "last"))
   expect_identical(rownames(merged$h), names(merged$tokens))
@@ -26,18 +26,18 @@ test_that("shares and priors are added, and features keep their expected totals"
 test_that("known components and those with keywords stay in front", {
   known <- structure(truth$w[, 1:2], dimnames = list(rownames(x), c("k1", "k2")))
   prior <- bnmf_prior(keywords = list(u = "f1", v = "f2"))
-  fit <- bnmf(x, 5, known = known, prior = prior, seed = 1)
+  fit <- pinned(x, 5, known = known, prior = prior, seed = 1)
   merged <- merge_components(fit, list(mixed = c("k1", "C1"), both = c("u", "v")))
   expect_identical(colnames(merged$w), c("k2", "both", "mixed"))
   expect_identical(merged$prior$keywords, list(both = c("f1", "f2")))
-  expect_equal(bnmf(x, start = merged, seed = 1)$w[, 1], known[, 2])
+  expect_equal(pinned(x, start = merged, seed = 1)$w[, 1], known[, 2])
 })
 
 test_that("whatever reads a fit takes a merged one, with its draws", {
   brief <- bnmf_control(chains = 2, warmup = 20, draws = 30)
   catalogue <- structure(truth$w, dimnames = list(rownames(x), paste0("C", 1:4)))
   fits <- suppressWarnings(suppressMessages(list(
-    bnmf(
+    pinned(
       x, 4, "gibbs",
       restarts = 2, family = "negbin", batch = truth$batch, seed = 1, control = brief
     ),

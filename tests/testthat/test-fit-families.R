@@ -1,13 +1,15 @@
 truth <- planted_real(phi = 2, batches = 3)
 x <- truth$x
 batch <- truth$batch
-both <- bnmf(x, 3, family = "negbin", batch = batch, seed = 1)
+both <- pinned(x, 3, family = "negbin", batch = batch, seed = 1)
+
+own_phi <- bnmf_prior(trend = FALSE)
 
 compare <- function(x, rank, sweeps, negbin, batch, device, threads = 1) {
-  fit <- bnmf(
+  fit <- pinned(
     x, rank,
-    family = if (negbin) "negbin" else "poisson", batch = batch, start = "random", seed = 7,
-    device = device, threads = threads, control = exactly(sweeps)
+    prior = own_phi, family = if (negbin) "negbin" else "poisson", batch = batch, start = "random",
+    seed = 7, device = device, threads = threads, control = exactly(sweeps)
   )
   twin <- twin_real_fit(x, twin_prior(x, rank), 7, sweeps, negbin, batch)
   same <- apply(fit$w, 2, function(w) which.min(colSums(abs(twin$w - w))))
@@ -55,7 +57,7 @@ test_backends("logLik() is that of dnbinom() or dpois() at the fitted means", ba
   gaps <- replace(x, 1:70, NA)
   for (method in c("collapsed", "gibbs")) {
     fit <- function(...) {
-      quietly(bnmf(gaps, 3, method, ..., seed = 1, device = device, control = short_chains(5)))
+      quietly(pinned(gaps, 3, method, ..., seed = 1, device = device, control = short_chains(5)))
     }
     for (found in list(fit(family = "negbin"), fit(family = "negbin", batch = batch))) {
       mean <- fitted(found)
@@ -70,7 +72,7 @@ test_backends("logLik() is that of dnbinom() or dpois() at the fitted means", ba
 
 test_that("the planted dispersion, batches and proportions come back", {
   big <- planted_real(100, 400, size = 1000, phi = rep(c(0.5, 6), 50), batches = 2)
-  fit <- bnmf(big$x, 3, family = "negbin", batch = big$batch, seed = 1)
+  fit <- pinned(big$x, 3, prior = own_phi, family = "negbin", batch = big$batch, seed = 1)
   expect_valid_fit(fit, big$x)
   common <- rowSums(big$x) > 2000
   expect_close(tapply(fit$phi[common], rep(1:2, 50)[common], median) / c(0.5, 6), c(1, 1), 0.25)
@@ -86,7 +88,7 @@ test_that("a type that only one batch has stays apart", {
   run <- rep(1:2, c(100, 90))
   made <- planted_real(200, batches = 2)
   counts <- withr::with_seed(1, stats::rpois(200 * 190, 500 * made$w[, type] * made$factors[, run]))
-  fit <- bnmf(matrix(counts, 200), 3, family = "negbin", batch = run, seed = 1)
+  fit <- pinned(matrix(counts, 200), 3, family = "negbin", batch = run, seed = 1)
   expect_identical(sort(c(table(type, max.col(t(fit$h)))))[1:6], integer(6))
   expect_gt(min(apply(fit$h, 2, max)), 0.9)
 })
@@ -95,11 +97,11 @@ test_that("one huge count spoils a Poisson fit, which names it, and not a negbin
   clean <- planted(60, 40, size = 500)
   counts <- replace(clean$x, 1, 1e6)
   expect_warning(
-    spoilt <- bnmf(counts, 3, seed = 1), '1,000,000 of feature "f1" in sample "s1"',
+    spoilt <- pinned(counts, 3, seed = 1), '1,000,000 of feature "f1" in sample "s1"',
     class = "bnmf_warning_dominated"
   )
   expect_warning(
-    fit <- bnmf(counts, 3, family = "negbin", seed = 1), "f1",
+    fit <- pinned(counts, 3, family = "negbin", seed = 1), "f1",
     class = "bnmf_warning_dominated"
   )
   others <- function(fit) recovered(list(h = clean$h[, -1]), list(h = fit$h[, -1]))
@@ -107,15 +109,12 @@ test_that("one huge count spoils a Poisson fit, which names it, and not a negbin
   expect_lt(others(spoilt), 0.8)
 })
 
-test_that("a Poisson fit names the other family only where the counts need it", {
+test_that("a fit measures how far the counts vary beyond its family", {
   noisy <- planted_real(300, 500, size = 500, phi = 1)$x
-  fit <- bnmf(noisy, 3, seed = 1)
+  fit <- pinned(noisy, 3, seed = 1)
   expect_close(fit$dispersion$ratio, sum((noisy - fitted(fit))^2) / sum(fitted(fit)), 0.15)
-  expect_output(print(fit), 'family = "negbin"')
-  expect_output(print(summary(fit)), 'family = "negbin"')
-  for (seed in 1:5) {
-    expect_false(is_overdispersed(bnmf(planted(300, 500, size = 500, seed = seed)$x, 3, seed = 1)))
-  }
+  expect_output(print(fit), "dispersion +[12].*times Poisson")
+  expect_close(pinned(planted(300, 500, size = 500)$x, 3, seed = 1)$dispersion$ratio, 1, 0.05)
 })
 
 test_that("what reads a fit knows its family and batches", {
@@ -136,7 +135,7 @@ test_that("what reads a fit knows its family and batches", {
   expect_identical(effects$effect, both$batch_effects[cbind(effects$feature, paste(effects$batch))])
   shown <- as.list(glance(both)[c("family", "batches")])
   expect_identical(shown, list(family = "negbin", batches = 3L))
-  expect_refusal(tidy(bnmf(x, 1), "phi"), "argument", "has no")
+  expect_refusal(tidy(pinned(x, 1), "phi"), "argument", "has no")
 })
 
 test_backends("simulated counts have the means and the law of their family", backends = devices, {
@@ -163,7 +162,7 @@ test_that("predict() applies a batch's factors, and learns those of a new one", 
 
   big <- planted_real(100, 300, size = 1000, phi = 1, batches = 3)
   old <- big$batch != "c"
-  fit <- bnmf(big$x[, old], 3, family = "negbin", batch = big$batch[old], seed = 1)
+  fit <- pinned(big$x[, old], 3, family = "negbin", batch = big$batch[old], seed = 1)
   same <- max.col(stats::cor(t(big$h[, old]), t(fit$h)))
   error <- function(h) mean(abs(h[same, ] - big$h[, !old]))
   expect_message(learned <- predict(fit, big$x[, !old], batch = big$batch[!old]), "Learning")
@@ -179,9 +178,9 @@ test_backends("known components stay on the scale of tokens", backends = devices
   known <- structure(big$w, dimnames = list(rownames(big$x), NULL))
   for (method in c("collapsed", "gibbs")) {
     for (columns in list(1:2, 1:3)) {
-      fit <- quietly(bnmf(
+      fit <- quietly(pinned(
         big$x, 3, method,
-        known = known[, columns], family = "negbin", seed = 1, device = device,
+        prior = own_phi, known = known[, columns], family = "negbin", seed = 1, device = device,
         control = short_chains(20, 1)
       ))
       expect_equal(fit$w[, columns], known[, columns], ignore_attr = TRUE)
@@ -192,18 +191,18 @@ test_backends("known components stay on the scale of tokens", backends = devices
 })
 
 test_that("a continued fit inherits its family and batches, and stays where it was", {
-  again <- bnmf(x[40:1, ], start = both, control = exactly(2))
+  again <- pinned(x[40:1, ], start = both, control = exactly(2))
   expect_identical(again[c("family", "batch")], both[c("family", "batch")])
   expect_close(again$h, both$h, 0.01)
   expect_close(again$batch_effects[40:1, ], both$batch_effects, 0.03)
-  plain <- bnmf(x, start = both, family = "poisson", batch = NULL)
+  plain <- pinned(x, start = both, family = "poisson", batch = NULL)
   expect_null(c(plain$phi, plain$batch))
-  expect_refusal(bnmf(x, method = "vb", start = both), "argument", '"collapsed"')
-  expect_refusal(bnmf(x, 2, "em", batch = batch), "argument", "`batch`")
+  expect_refusal(pinned(x, method = "vb", start = both), "argument", '"collapsed"')
+  expect_refusal(pinned(x, 2, "em", batch = batch), "argument", "`batch`")
 })
 
 test_that("batches are matched by name, combined, and checked", {
-  fit <- function(batch) bnmf(x, 3, batch = batch, seed = 1, control = exactly(3))
+  fit <- function(batch) pinned(x, 3, batch = batch, seed = 1, control = exactly(3))
   named <- stats::setNames(paste(batch), colnames(x))
   expect_identical(fit(rev(named)), fit(batch))
   two <- data.frame(a = rep(c("a:b", "a"), 30), b = rep(c("c", "b:c"), each = 30))
@@ -215,13 +214,13 @@ test_that("batches are matched by name, combined, and checked", {
   expect_refusal(fit(stats::setNames(named, 1:60)), "argument", "No name")
   expect_warning(fit(replace(paste(batch), 1, "z")), '"z"', class = "bnmf_warning_batch")
   huge <- Matrix::sparseMatrix(rep(1, 6e4), 1:6e4, x = 1, dims = c(2e6, 6e4))
-  expect_refusal(bnmf(huge, 2, batch = 1:6e4), "memory", "60,000 labels")
+  expect_refusal(pinned(huge, 2, batch = 1:6e4), "memory", "60,000 labels")
 
   skip_if_not_installed("SummarizedExperiment")
   cells <- SummarizedExperiment::SummarizedExperiment(
     list(counts = x),
     colData = data.frame(run = batch)
   )
-  expect_identical(bnmf(cells, 3, batch = "run", seed = 1, control = exactly(3))$h, fit(batch)$h)
-  expect_refusal(bnmf(cells, 3, batch = "rum"), "argument", "run")
+  expect_identical(pinned(cells, 3, batch = "run", seed = 1, control = exactly(3))$h, fit(batch)$h)
+  expect_refusal(pinned(cells, 3, batch = "rum"), "argument", "run")
 })

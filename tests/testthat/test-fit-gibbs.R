@@ -1,10 +1,10 @@
 truth <- planted(50, 40, size = 150)
 x <- truth$x
-fit <- bnmf(x, 3, "gibbs", seed = 1, device = "cpu")
+fit <- pinned(x, 3, "gibbs", seed = 1, device = "cpu")
 
 test_backends("a Gibbs fit recovers planted components, and repeats", {
   run <- function() {
-    quietly(bnmf(x, 3, "gibbs", seed = 1, device = device, control = short_chains(100)))
+    quietly(pinned(x, 3, "gibbs", seed = 1, device = device, control = short_chains(100)))
   }
   found <- run()
   expect_identical(run(), found)
@@ -19,7 +19,7 @@ test_backends("the estimates are posterior means, also where margins vary", back
   # One component is nearly empty, so the ratio of its mean margins is far from its mean.
   counts <- rbind(c(9, 0, 1, NA), c(0, 1, NA, 2), c(7, 0, 0, 0))
   control <- bnmf_control(chains = 1, warmup = 50, draws = 4000, thin = 1)
-  found <- quietly(bnmf(
+  found <- quietly(pinned(
     counts, 3, "gibbs", bnmf_prior(0.3, c(3, 0.1, 0.02)),
     seed = 1, device = device, control = control
   ))
@@ -53,7 +53,9 @@ test_backends("90% intervals cover 90% on data from the prior", backends = devic
   covered <- vapply(1:4, function(seed) {
     truth <- planted(60, 60, 3, size = 150, seed = seed)
     control <- short_chains(200)
-    found <- quietly(bnmf(truth$x, 3, "gibbs", prior, seed = 1, device = device, control = control))
+    found <- quietly(
+      pinned(truth$x, 3, "gibbs", prior, seed = 1, device = device, control = control)
+    )
     ends <- lapply(credible_intervals(found), `[`, max.col(stats::cor(truth$w, found$w)), TRUE)
     mean(ends$lower <= truth$h & truth$h <= ends$upper)
   }, 0)
@@ -100,7 +102,7 @@ test_that("chains that disagree give a warning", {
   control <- bnmf_control(warmup = 0, draws = 20, thin = 1)
   counts <- planted(20, 20, size = 1e5)$x
   expect_warning(
-    slow <- bnmf(counts, 5, "gibbs", seed = 1, control = control), "R-hat",
+    slow <- pinned(counts, 5, "gibbs", seed = 1, control = control), "R-hat",
     class = "bnmf_warning_convergence"
   )
   expect_false(slow$converged)
@@ -128,7 +130,7 @@ test_that("counts more dispersed than Poisson are reported", {
   noisy <- withr::with_seed(1, matrix(stats::rnbinom(2000, size = 3, mu = means), 50))
   expect_warning(
     found <- suppressWarnings(
-      bnmf(noisy, 3, "gibbs", seed = 1, control = short_chains()),
+      pinned(noisy, 3, "gibbs", seed = 1, control = short_chains()),
       classes = "bnmf_warning_convergence"
     ),
     class = "bnmf_warning_dispersion"
@@ -140,7 +142,7 @@ test_that("counts more dispersed than Poisson are reported", {
 
 test_that("stored draws respect the budget, and the estimates do not depend on it", {
   run <- function(bytes) {
-    quietly(bnmf(x, 3, "gibbs", seed = 1, control = short_chains(draw_memory = bytes)))
+    quietly(pinned(x, 3, "gibbs", seed = 1, control = short_chains(draw_memory = bytes)))
   }
   small <- run(5e4)
   expect_lte(8 * sum(lengths(small$draws[c("w", "h", "size")])), 5e4)
@@ -156,7 +158,7 @@ test_backends("odd shapes can be sampled", backends = devices, {
   for (counts in list(matrix(5), cbind(x[, 1], 0), rbind(x[4, ] + 1, 0))) {
     for (rank in c(1, 4)) {
       control <- short_chains(7, 1)
-      found <- quietly(bnmf(counts, rank, "gibbs", seed = 1, device = device, control = control))
+      found <- quietly(pinned(counts, rank, "gibbs", seed = 1, device = device, control = control))
       expect_valid_fit(found, counts)
       expect_true(all(is.finite(presence(found))))
     }
@@ -164,9 +166,9 @@ test_backends("odd shapes can be sampled", backends = devices, {
 })
 
 test_that("what cannot be sampled is refused", {
-  expect_refusal(bnmf(x / 2, 3, "gibbs"), "counts", "whole counts")
-  expect_refusal(bnmf(x, 3, "gibbs", bnmf_prior(1e-9)), "prior", "at least 0.05")
-  expect_refusal(presence(bnmf(x, 3)), "fit", "point fit")
+  expect_refusal(pinned(x / 2, 3, "gibbs"), "counts", "whole counts")
+  expect_refusal(pinned(x, 3, "gibbs", bnmf_prior(1e-9)), "prior", "at least 0.05")
+  expect_refusal(presence(pinned(x, 3)), "fit", "point fit")
   expect_refusal(credible_intervals(fit, level = 90), "argument", "`level`")
   expect_refusal(credible_intervals(fit, "w", newdata = x), "argument", "New samples")
   fit$draws$h <- fit$draws$h[, -1, ]

@@ -19,16 +19,16 @@ test_backends("keywords name the first components, and draw them", backends = de
 test_backends("a keyword adds its own total to its component", {
   counts <- rbind(a = c(4, 6), b = c(10, 20), c = c(0, 60))
   one <- bnmf_prior(0.5, keywords = list(k = c("a", "b")))
-  fit <- bnmf(counts, 1, prior = one, seed = 1, device = device)
+  fit <- pinned(counts, 1, prior = one, seed = 1, device = device)
   expect_close(fit$w, proportions(c(20, 60, 60) + 0.5), 1e-6)
   expect_close(fit$tokens, 100, 1e-4)
 })
 
 test_that("known components come before them, and a continued fit keeps them", {
   known <- structure(truth$w[, 2, drop = FALSE], dimnames = list(rownames(x), "K"))
-  fit <- bnmf(x, 4, prior = prior, known = known, seed = 1)
+  fit <- pinned(x, 4, prior = prior, known = known, seed = 1)
   expect_identical(colnames(fit$w), c("K", "third", "first", "C1"))
-  expect_close(bnmf(x, start = fit, seed = 1)$h, fit$h, 0.02)
+  expect_close(pinned(x, start = fit, seed = 1)$h, fit$h, 0.02)
   expect_identical(min(select_rank(x, prior = prior, seed = 1)$scores$rank), 2L)
 })
 
@@ -36,13 +36,13 @@ test_that("keywords that cannot be used are named", {
   with_words <- function(...) bnmf_prior(keywords = list(...))
   expect_named(with_words(c("f1", "f2"), b = factor("f3"))$keywords, c("f1", "b"))
   expect_warning(
-    bnmf(x, prior = with_words(a = c(marker(1), "typo")), seed = 1), "typo",
+    pinned(x, prior = with_words(a = c(marker(1), "typo")), seed = 1), "typo",
     class = "bnmf_warning_keywords"
   )
-  expect_refusal(bnmf(x, prior = with_words(a = marker(1), none = "typo")), "prior", "none")
-  expect_refusal(bnmf(unname(x), prior = prior), "prior", "by name")
-  expect_refusal(bnmf(x, 1, prior = prior), "argument", "2 with keywords")
-  expect_refusal(bnmf(x, 4, "vb", prior), "argument", "collapsed")
+  expect_refusal(pinned(x, prior = with_words(a = marker(1), none = "typo")), "prior", "none")
+  expect_refusal(pinned(unname(x), prior = prior), "prior", "by name")
+  expect_refusal(pinned(x, 1, prior = prior), "argument", "2 with keywords")
+  expect_refusal(pinned(x, 4, "vb", prior), "argument", "collapsed")
   expect_refusal(bld(x, 4, prior = prior), "prior", "keywords")
   for (bad in list("f1", list(), list(a = 1), list(a = NA_character_), list(a = character()))) {
     expect_refusal(bnmf_prior(keywords = bad), "prior", "must be a list")

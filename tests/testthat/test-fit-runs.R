@@ -4,15 +4,15 @@ x <- truth$x
 
 test_backends("the spectral start is ahead of a random one", backends = devices, {
   early <- function(start) {
-    bnmf(x, 5, start = start, seed = 1, device = device, control = exactly(4))
+    pinned(x, 5, start = start, seed = 1, device = device, control = exactly(4))
   }
   expect_gt(early("spectral")$log_lik, early("random")$log_lik + 100)
   for (method in point_methods) {
-    fit <- bnmf(x, 5, method, start = "spectral", seed = 1, device = device)
+    fit <- pinned(x, 5, method, start = "spectral", seed = 1, device = device)
     expect_gt(min(apply(stats::cor(truth$w, fit$w), 1, max)), 0.98)
   }
   for (counts in list(x[1:3, ] + 1, x[, 1, drop = FALSE], cbind(rbind(x, 0), 0))) {
-    fit <- bnmf(counts, 6, start = "spectral", seed = 1, device = device, control = exactly(9))
+    fit <- pinned(counts, 6, start = "spectral", seed = 1, device = device, control = exactly(9))
     expect_valid_fit(fit, counts)
   }
 })
@@ -32,7 +32,7 @@ test_that("matching finds the best permutation", {
 
 test_backends("real components are stable, and spare ones are not", backends = devices, {
   least_stable <- function(seed, rank, ...) {
-    fit <- bnmf(
+    fit <- pinned(
       x, rank,
       prior = bnmf_prior(w = 0.1, h = 0.25), restarts = 8, family = "poisson", seed = seed,
       device = device, ...
@@ -46,10 +46,10 @@ test_backends("real components are stable, and spare ones are not", backends = d
   # The mean of four is then below the 0.9 that the help calls stable, by two standard errors.
   expect_lt(mean(vapply(1:4, least_stable, 0, 10)), 0.9)
   expect_equal(least_stable(1, 1), 1)
-  expect_null(summary(bnmf(x, 5, seed = 1))$components$stability)
+  expect_null(summary(pinned(x, 5, seed = 1))$components$stability)
 })
 
 test_that("restarts side by side are those made in turn", {
-  run <- function(threads) bnmf(x, 4, restarts = 9, seed = 1, device = "cpu", threads = threads)
+  run <- function(threads) pinned(x, 4, restarts = 9, seed = 1, device = "cpu", threads = threads)
   expect_identical(run(2)[c("w", "scores", "stability")], run(1)[c("w", "scores", "stability")])
 })

@@ -13,7 +13,9 @@ topics <- withr::with_seed(1, {
 test_backends("the default start finds components that a random one fuses", backends = devices, {
   found <- function(start) {
     sum(vapply(1:8, function(seed) {
-      fit <- bnmf(topics$x, 10, start = start, seed = seed, device = device, control = exactly(40))
+      fit <- pinned(
+        topics$x, 10, start = start, seed = seed, device = device, control = exactly(40)
+      )
       all(nearest(topics$w, fit$w) > 0.95)
     }, NA))
   }
@@ -59,7 +61,7 @@ test_backends("spare components settle beside the factors of batches", backends 
   truth <- planted_real(60, 300, 3, phi = 1, batches = 2)
   control <- bnmf_control(max_sweeps = 400)
   for (seed in 1:3) {
-    fit <- bnmf(truth$x, 10, batch = truth$batch, seed = seed, device = device, control = control)
+    fit <- pinned(truth$x, 10, batch = truth$batch, seed = seed, device = device, control = control)
     expect_true(fit$converged)
   }
 })
@@ -68,7 +70,7 @@ test_that("sorted samples and a rare type are found", {
   withr::local_seed(1)
   w <- dirichlet_columns(100, 4, 0.3)
   x <- matrix(stats::rpois(4e5, w[, rep(1:4, c(1320, 1320, 1320, 40))] * 100), 100)
-  for (seed in 1:3) expect_gt(min(nearest(w, bnmf(x, 4, seed = seed)$w)), 0.95)
+  for (seed in 1:3) expect_gt(min(nearest(w, pinned(x, 4, seed = seed)$w)), 0.95)
 })
 
 test_that("shards and workers start as memory does, even where one has no sample of a stage", {
@@ -80,7 +82,7 @@ test_that("shards and workers start as memory does, even where one has no sample
   cluster <- local_cluster(2)
   for (family in c("poisson", "negbin")) {
     fit <- function(x, ...) {
-      bnmf(x, 2, family = family, batch = truth$batch, seed = 3, control = exactly(5), ...)$h
+      pinned(x, 2, family = family, batch = truth$batch, seed = 3, control = exactly(5), ...)$h
     }
     plain <- fit(truth$x)
     expect_close(fit(shards), plain, 1e-4)
@@ -92,7 +94,7 @@ test_that("shards and workers start as memory does, even where one has no sample
 test_backends("members and streamed blocks start as on the CPU", backends = devices[-1], {
   x <- planted(30, 3400, 3, size = 150)$x
   shards <- write_shards(x, withr::local_tempdir(), block_size = 2e4)
-  fit <- function(x, ...) bnmf(x, 3, seed = 1, control = exactly(3, block_memory = 5e5), ...)
+  fit <- function(x, ...) pinned(x, 3, seed = 1, control = exactly(3, block_memory = 5e5), ...)
   expect_close(fit(shards, device = device)$h, fit(x, device = "cpu")$h, 1e-3)
   expect_equal(
     fit(x, restarts = 3, device = device)$scores, fit(x, restarts = 3, device = "cpu")$scores,
@@ -102,7 +104,7 @@ test_backends("members and streamed blocks start as on the CPU", backends = devi
 
 test_that("threads that share the merging of many features start as one does", {
   truth <- planted(50001, 30, 3, size = 2e4)
-  start <- \(n) bnmf(truth$x, 3, seed = 1, device = "cpu", threads = n, control = exactly(1))
+  start <- \(n) pinned(truth$x, 3, seed = 1, device = "cpu", threads = n, control = exactly(1))
   fit <- start(2)
   expect_close(fit$h, start(1)$h, 1e-3)
   expect_gt(min(apply(cor(truth$w, fit$w), 1, max)), 0.9)
@@ -111,7 +113,7 @@ test_that("threads that share the merging of many features start as one does", {
 test_that("the heaviest components get the largest priors", {
   truth <- planted(40, 200, 3)
   x <- matrix(round(truth$w %*% (truth$h * c(900, 300, 100))), 40)
-  fit <- bnmf(x, 3, prior = bnmf_prior(h = c(0.1, 2, 0.5)), seed = 1)
+  fit <- pinned(x, 3, prior = bnmf_prior(h = c(0.1, 2, 0.5)), seed = 1)
   expect_identical(fit$prior$h, c(2, 0.5, 0.1))
 })
 
@@ -122,7 +124,7 @@ test_that("a released checkpoint resumes with its stored rank, and with random s
     path <- withr::local_tempfile()
     saveRDS(stored$checkpoint, path)
     control <- exactly(20, checkpoint = path)
-    expect_message(fit <- bnmf(y, ..., device = "cpu", threads = 1, control = control), "Resuming")
+    expect_message(fit <- pinned(y, ..., device = "cpu", threads = 1, control = control), "Resum")
     expect_same_fit(fit, stored$fit)
   }
   resume("chosen-rank")

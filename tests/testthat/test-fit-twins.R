@@ -5,7 +5,7 @@ test_that("the twin's Philox gives the published words", {
 
 compare <- function(x, rank, method, sweeps, device, ..., threads = 1, known = NULL) {
   prior <- c(twin_prior(x, rank, ...), list(known = known))
-  fit <- bnmf(
+  fit <- pinned(
     x, rank, method, bnmf_prior(...), known,
     start = "random", seed = 7, device = device, threads = threads, control = exactly(sweeps)
   )
@@ -73,7 +73,7 @@ test_backends("features that are swept a tile at a time follow the twin", backen
 test_backends("the bold steps after the default start follow their twin", {
   x <- replace(planted(40, 100, 5, size = 60)$x, c(3, 500), NA)
   prior <- twin_prior(x, 8)
-  fit <- \(control) bnmf(x, 8, seed = 1, device = device, control = control)
+  fit <- \(control) pinned(x, 8, seed = 1, device = device, control = control)
   path <- withr::local_tempfile()
   stop_after_checkpoints(2, fit(exactly(12, checkpoint = path, checkpoint_seconds = 0)))
   snapshot <- readRDS(path)$progress$snapshot
@@ -94,10 +94,10 @@ test_backends("fractional counts follow the twin, with one warning", {
 test_backends("vb and em start from a short collapsed fit", {
   x <- planted()$x
   prior <- twin_prior(x, 3)
-  warm <- bnmf(x, 3, seed = 7, device = device, control = exactly(6))
+  warm <- pinned(x, 3, seed = 7, device = device, control = exactly(6))
   warm <- list(n = state_of(warm)$features, m = state_of(warm)$samples)
   for (method in c("vb", "em")) {
-    fit <- bnmf(x, 3, method, seed = 7, device = device, control = exactly(4, start_sweeps = 6))
+    fit <- pinned(x, 3, method, seed = 7, device = device, control = exactly(4, start_sweeps = 6))
     expect_twin(fit, twin_fit(x, warm, prior, method, 4), prior)
   }
 })

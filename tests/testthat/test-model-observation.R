@@ -3,7 +3,7 @@ test_that("state_of() undoes estimates_of(), for every model", {
   data <- prepare_counts(made$x, "columns", 1L)
   for (family in c("poisson", "negbin")) {
     for (labels in list(NULL, made$batch)) {
-      model <- with_rank(new_model(bnmf_prior(), NULL, family, labels, data), 3L, data)
+      model <- with_rank(new_model(bnmf_prior(trend = TRUE), NULL, family, labels, data), 3L, data)
       own <- with_batches(data, model)
       plan <- new_plan("collapsed", exactly(150), own, 1)
       state <- point_margins(own, model, plan, new_way("cpu", 1))

@@ -99,12 +99,14 @@ test_that("a map shows h at each position, by name", {
 
 test_that("a map of many samples shows the means of tiles", {
   withr::local_seed(1)
-  large <- bnmf(planted(10, 4000, size = 20)$x, 2, seed = 1, control = exactly(2))
-  position <- matrix(stats::runif(8000), ncol = 2)
+  large <- bnmf(planted(10, 16000, size = 20)$x, 2, seed = 1, control = exactly(2))
+  position <- matrix(stats::runif(32000), ncol = 2)
   plot <- plot(large, "map", position = position, components = 1)
   tiles <- drawn(plot)
-  expect_lt(nrow(tiles), 1500)
-  twice <- plot(large, "map", rep(1:2, c(3500, 500)), position = position, components = 1)
+  expect_lt(nrow(tiles), 6000)
+  slide <- plot(large, "map", position = position, components = 1, samples = 1:5000)
+  expect_setequal(drawn(slide)$x, position[1:5000, 1])
+  twice <- plot(large, "map", rep(1:2, c(15500, 500)), position = position, components = 1)
   expect_identical(levels(drawn(twice)$PANEL), c("1", "2"))
   for (at in c(1, 500, 1000)) {
     inside <- position[, 1] >= tiles$xmin[at] & position[, 1] < tiles$xmax[at] &
@@ -150,9 +152,7 @@ test_that("the scores of ranks are shown", {
   expect_equal(drawn(plot(ranks), 2)$ymin, scores$score - 0.2)
   expect_equal(drawn(ggplot2::autoplot(ranks), 4)$x, c(4, 2))
   real <- select_rank(x, 1:3, seed = 1)
-  expect_equal(drawn(plot(real), 3)$y, real$scores$score)
-  ranks$scores$se <- NULL
-  expect_refusal(plot(ranks), "argument", "edited")
+  expect_equal(drawn(plot(real), 4)$y, real$scores$gain)
 })
 
 test_that("colours stay apart under colour blindness", {

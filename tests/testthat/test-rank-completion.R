@@ -70,8 +70,7 @@ test_that("the result says what was compared", {
   expect_close(found$scores$gain, found$scores$score - one, 1e-9)
   expect_true(found$scores$se[1] > 0 && found$scores$se[2] == 0)
   expect_output(print(found), "completion of 80.*still rises")
-  expect_message(few <- select_rank(x[, 1:10], 1, seed = 1), "too few samples")
-  expect_identical(few$criterion, "tokens")
+  expect_identical(select_rank(x[, 1:10], 1, seed = 1)$samples, 10L)
 })
 
 test_that("the choice is the smallest rank within two paired errors of the top", {

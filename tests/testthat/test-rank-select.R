@@ -53,7 +53,7 @@ test_that("the search widens and refines until it has the top of a curve", {
 
 test_that("bnmf() without a rank chooses one, and says so", {
   expect_message(fit <- bnmf(x, seed = 1), "Chose rank 5")
-  expect_identical(fit$w, bnmf(x, 5, seed = 1)$w)
+  expect_identical(fit$w, bnmf(x, 5, restarts = 4, seed = 1)$w)
   expect_output(print(fit$selection), "best +5")
   expect_identical(ncol(bnmf(x, start = fit)$w), 5L)
   expect_identical(suppressMessages(bnmf(x[1, , drop = FALSE] + 1, seed = 1))$selection$best, 1L)
@@ -69,7 +69,7 @@ test_that("known components and missing cells take part", {
 })
 
 test_that("what cannot be cross-validated is refused", {
-  expect_refusal(bnmf(x / 2), "counts", "give a `rank`")
+  expect_refusal(select_rank(x / 2, criterion = "tokens"), "counts", "whole counts")
   expect_refusal(select_rank(diag(3)), "counts", "log_evidence")
   expect_refusal(select_rank(x, folds = 1), "argument", "`folds`")
   expect_refusal(select_rank(x, c(2, NA)), "argument", "`ranks`")

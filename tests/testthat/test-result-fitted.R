@@ -1,5 +1,5 @@
 x <- planted()$x
-fit <- bnmf(x, 3, seed = 1)
+fit <- pinned(x, 3, seed = 1)
 
 test_that("fitted() gives expected counts, in whole or in part", {
   whole <- fitted(fit)
@@ -13,14 +13,14 @@ test_that("fitted() gives expected counts, in whole or in part", {
 test_backends("logLik() is the Poisson log-likelihood at the fitted means", {
   counts <- cbind(x, 0, 400 * x[, 1])
   for (method in point_methods) {
-    model <- bnmf(counts, 3, method, seed = 1, device = device)
+    model <- pinned(counts, 3, method, seed = 1, device = device)
     expect_close(logLik(model), sum(stats::dpois(counts, fitted(model), log = TRUE)), 0.02)
   }
   expect_identical(attr(logLik(model), "df"), 3 * 39 + 2 * 32 + 32)
 })
 
 test_backends("logLik() agrees with R's densities at any depth of counts", backends = devices, {
-  expect_close(logLik(bnmf(matrix(1e12, 3, 3), 1, "em", device = device)), -132.61, 0.01)
+  expect_close(logLik(pinned(matrix(1e12, 3, 3), 1, "em", device = device)), -132.61, 0.01)
   truth <- planted(8, 6, 2)
   means <- truth$w %*% truth$h
   means[1:2, 1] <- 0
@@ -36,7 +36,7 @@ test_backends("logLik() agrees with R's densities at any depth of counts", backe
     close <- round(outer(means[, 2], c(1, 1, 0.5, 1, 0.7, 0)) * depth)
     for (x in list(round(means * depth), close, replace(close, 3, NA))) {
       fit <- function(...) {
-        suppressWarnings(bnmf(x, ..., seed = 1, device = device, control = brief), "bnmf_warning")
+        suppressWarnings(pinned(x, ..., seed = 1, device = device, control = brief), "bnmf_warning")
       }
       for (method in c(point_methods, "gibbs")) for (rank in 1:2) agrees(x, fit(rank, method))
       agrees(x, fit(1, batch = gl(2, 3)))
@@ -58,12 +58,12 @@ test_that("the densities of deep counts take fractions, and any dispersion", {
 
 test_that("top_features() orders by weight, or by what sets a component apart", {
   counts <- rbind(common = c(60, 60), left = c(40, 0), right = c(0, 30))
-  model <- bnmf(counts, 2, "em", seed = 1)
+  model <- pinned(counts, 2, "em", seed = 1)
   expect_identical(top_features(model, 1, "weight")$feature, c("common", "common"))
   expect_setequal(top_features(model, 1)$feature, c("left", "right"))
   top <- top_features(fit, 100, "weight")
   expect_identical(top$weight[top$component == "C2"], unname(sort(fit$w[, 2], decreasing = TRUE)))
-  expect_identical(top_features(bnmf(matrix(1:3), 1), 2, "weight")$feature, c("3", "2"))
+  expect_identical(top_features(pinned(matrix(1:3), 1), 2, "weight")$feature, c("3", "2"))
 })
 
 test_that("results print what they are", {
@@ -103,7 +103,7 @@ test_that("log_score() is the mean log probability of a token", {
 
 test_that("austen's components are its novels", {
   expect_identical(c(ncol(austen$counts), nlevels(austen$label)), c(269L, 6L))
-  model <- bnmf(austen$counts, 6, seed = 1, restarts = 12)
+  model <- pinned(austen$counts, 6, seed = 1, restarts = 12)
   by_novel <- table(austen$label, max.col(t(model$h)))
   expect_gt(sum(apply(by_novel, 1, max)) / 269, 0.9)
   expect_length(unique(max.col(by_novel)), 6)

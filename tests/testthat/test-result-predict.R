@@ -1,6 +1,6 @@
 truth <- planted(60, 80, size = 300)
 x <- truth$x
-fit <- bnmf(x, 3, seed = 1)
+fit <- pinned(x, 3, seed = 1)
 
 test_backends("new samples reach each method's fixed point", backends = instruction_sets, {
   share <- function(weights) colSums(x[, 1] * proportions(weights, 1))
@@ -14,7 +14,7 @@ test_backends("new samples reach each method's fixed point", backends = instruct
     }
   )
   for (method in point_methods) {
-    model <- bnmf(x, 3, method, seed = 1, device = "cpu")
+    model <- pinned(x, 3, method, seed = 1, device = "cpu")
     m <- rep(sum(x[, 1]) / 3, 3)
     for (step in 1:500) m <- rules[[method]](model$w, m)
     # Of 300 tokens. A sample may stop where its momentum turns, up to 0.2 from the fixed point.
@@ -50,7 +50,7 @@ test_that("features are matched by name, or else by position", {
 })
 
 test_that("a sample without counts gets the prior, with a message", {
-  uneven <- bnmf(x, 3, prior = bnmf_prior(h = c(2, 1, 1)), seed = 1)
+  uneven <- pinned(x, 3, prior = bnmf_prior(h = c(2, 1, 1)), seed = 1)
   new <- cbind(x[, 1:2], none = 0)
   expect_message(h <- predict(uneven, new), '1 sample .* no counts.*prior.*"none"')
   expect_equal(unname(h[, 3]), uneven$prior$h / 4)
@@ -72,7 +72,7 @@ test_that("zeros that are incredible are refused, unless the call says what they
 
 test_that("new texts need no word on the features that they lack", {
   unseen <- austen$label == levels(austen$label)[1]
-  novels <- bnmf(austen$counts[, !unseen], 5, prior = bnmf_prior(0.1, 0.25), seed = 1)
+  novels <- pinned(austen$counts[, !unseen], 5, prior = bnmf_prior(0.1, 0.25), seed = 1)
   for (chapters in list(which(unseen), which(unseen)[1], which(!unseen)[1:3])) {
     texts <- austen$counts[, chapters, drop = FALSE]
     expect_message(h <- predict(novels, texts[Matrix::rowSums(texts) > 0, , drop = FALSE]), "zero")
@@ -84,19 +84,19 @@ test_that("new samples find the fit's batches, however they are spelt", {
   made <- planted_real(batches = 4)
   design <- data.frame(run = c(1e5, 2e5), lane = c(1e5, 1e5, 2e5, 2e5))[made$batch, ]
   rownames(design) <- NULL
-  batched <- bnmf(made$x, 3, batch = design, seed = 1)
+  batched <- pinned(made$x, 3, batch = design, seed = 1)
   expected <- predict(batched, made$x, batch = batched$batch)
   expect_identical(predict(batched, made$x, batch = design[2:1]), expected)
   expect_identical(predict(batched, made$x, batch = lapply(design, as.integer)), expected)
 
   letter <- letters[design$lane / 1e5]
-  unnamed <- bnmf(made$x, 3, batch = list(design$run, letter), seed = 1)
+  unnamed <- pinned(made$x, 3, batch = list(design$run, letter), seed = 1)
   expect_identical(predict(unnamed, made$x, batch = list(letter, design$run)), expected)
   expect_message(predict(batched, made$x), "Without `batch`")
 
   skip_if_not_installed("SummarizedExperiment")
   cells <- SummarizedExperiment::SummarizedExperiment(list(counts = made$x), colData = design)
-  batched <- bnmf(cells, 3, batch = c("run", "lane"), seed = 1)
+  batched <- pinned(cells, 3, batch = c("run", "lane"), seed = 1)
   expect_identical(predict(batched, cells), expected)
   expect_identical(predict(batched, cells, batch = c("lane", "run")), expected)
 })

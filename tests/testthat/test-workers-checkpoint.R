@@ -182,5 +182,9 @@ test_that("a checkpoint of format 1 that continues a fit keeps the prior that it
   stop_after_checkpoints(2, resume())
   resumed <- suppressMessages(resume())
   expect_identical(resumed$prior$h, 0.25)
+  # That version put the components of a continued fit in the order of their weights.
+  ordered <- order(-resumed$tokens)
+  resumed$w[] <- resumed$w[, ordered]
+  resumed$h[] <- resumed$h[ordered, ]
   expect_same_fit(resumed, stored$fit)
 })

@@ -1,0 +1,41 @@
+# The family, from how far the counts vary about a Poisson fit of some of the samples.
+
+# Below these ratios the negative binomial changes little: in a point fit, and in intervals.
+tolerated_dispersion <- function(method) if (method == "gibbs") 1.2 else 2.5
+
+choose_family <- function(data, model, plan, way) {
+  if (plan$method %in% c("vb", "em")) return(choice("poisson", "the only one of this method"))
+  if (nrow(large_cells(data)) > 0) return(choice("negbin", "a few counts are huge"))
+  limit <- tolerated_dispersion(plan$method)
+  found <- pilot_dispersion(data, model, plan, in_process(way, "cpu"), limit)
+  if (is.null(found)) return(choice("poisson", "too few counts to measure their noise"))
+  noisy <- found$ratio > limit && found$p_value < 0.01
+  reason <- sprintf("counts vary %.3g times as much as Poisson", signif(found$ratio, 2))
+  choice(if (noisy) "negbin" else "poisson", reason)
+}
+
+# A rough fit leaves larger residuals than a finished one, so it is enough unless they are too
+# large. The ratio allows for the numbers that were fitted, which are many beside so few samples.
+pilot_dispersion <- function(data, model, plan, way, limit) {
+  data[c("weights", "neighbours")] <- NULL
+  samples <- enough_samples(data, 5e4, min(10 * (model$rank + model$batches), 2000))
+  x <- gather_samples(data, samples)
+  known <- count_known(model$known)
+  if (known == 0 && is.null(data$missing)) x <- take_rows(x, tabulate(x@i + 1L, nrow(x)) > 0)
+  data <- choice_counts(data, samples, way$threads, x)
+  size <- dim(x)
+  free <- min(model$rank - known, max(min(size) %/% 3, 1))
+  used <- c(known + free, free + max(length(unique(data$batch)) - 1, 0))
+  if (data$tokens < 50 || any(used >= size)) return(NULL)
+
+  model[c("family", "keywords", "rank")] <- list("poisson", NULL, known + free)
+  model$prior <- do.call(bnmf_prior, as.list(first_priors(data, model)))
+  model <- with_rank(model, model$rank, data)
+  plan <- new_plan("collapsed", resolve_control(bnmf_control(), tol = NULL), data, 1)
+  measure <- function(state) {
+    measure_dispersion(trial_fit(state, data, model, plan, way), data, prod(1 - used / size))
+  }
+  rough <- replace(plan, c("control", "scored"), list(bnmf_control(20, 0), FALSE))
+  found <- measure(point_margins(data, model, rough, way))
+  if (found$ratio > limit) measure(trial_state(data, model, plan, way, sweeps = 200)) else found
+}
