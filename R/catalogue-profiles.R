@@ -30,6 +30,9 @@ label_profiles <- function(x, label, markers = 50, ..., samples_in = c("columns"
   check_dots_empty(...)
   if (!identical(markers, Inf)) markers <- check_whole(markers, 1)
   data <- prepare_counts(x, samples_in, resolve_threads(threads), "allow")
+  if (data$first_fraction > 0 && identical(normalisation(data$x), "logarithms")) {
+    abort("counts", "{.arg x} holds logarithms. Give the raw counts, or their means.")
+  }
   if (missing(label)) abort("argument", "{.arg label} is missing. Give one for each sample.")
   label <- sample_factor(label, x, data$x, "label", 1024)
   labelled <- which(!is.na(label))

@@ -51,6 +51,8 @@ test_that("mean profiles give the same shares on any scale", {
   of_scale <- function(scale) label_profiles(types * scale, label[1:3], 10)
   for (scale in c(1e-3, 37, 1e6)) expect_equal(of_scale(scale), of_scale(1))
   expect_close(attribute_counts(bulk, of_scale(1), seed = 1)$h, shares, 0.02)
+  logs <- log1p(1e4 * proportions(cells, 2))
+  expect_refusal(label_profiles(logs, label), "counts", "logarithms")
   # So few whole counts that half a count for each feature would be a fifth of them.
   few <- round(400 * types)
   expect_lt(max(colSums(abs(label_profiles(few, label[1:3], Inf) - proportions(few, 2)))), 0.02)
