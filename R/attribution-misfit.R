@@ -114,7 +114,7 @@ is_new_component <- function(spectrum, cohort, after, before) {
 # components explain a cohort about as well, and a chain keeps to one of them: the mean over the
 # chains leaves each sample to choose.
 sample_cautiously <- function(cohort, running, adjust) {
-  control <- bnmf_control(chains = 2, warmup = 150, draws = 30, thin = 1)
+  control <- bnmf_control(chains = 4, warmup = 150, draws = 30, thin = 1)
   # The size is the bound of src/attribution/caution.h.
   start <- starting_parameters(cohort, size = 12)
   learnt <- sample_activities(cohort, start, running, control, adjust = adjust, cautious = TRUE)

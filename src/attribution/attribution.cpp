@@ -70,7 +70,7 @@ class Sampler {
   void sweep() {
     device_.run(Task::kSweep, chains_, sweeps_);
     if (plan_.learn) {
-      const double risen = std::min((sweeps_ + 1.0) / kCautiousRise, 1.0);
+      const double risen = std::min(static_cast<double>(sweeps_ + 1) / kCautiousRise, 1.0);
       cohort_.chains.caution = plan_.cautious ? static_cast<float>(risen) : 0;
       device_.run(Task::kSurvey, chains_, sweeps_);
       device_.read(chains_.survey, survey_);
