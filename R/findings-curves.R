@@ -151,8 +151,14 @@ curve_band <- function(fit, rows, reach, replicate) {
     own <- rowsum(shares, replicate) / c(table(replicate))
     se <- sqrt(se^2 + apply(own, 2, stats::var) / length(unique(replicate)))
   }
-  scale <- c(-1e9, seq(-30, 30, 0.005), 1e9)
-  middle <- stats::approx(share_at(scale), scale, colMeans(shares))$y
-  share <- function(shift) pmin(pmax(share_at(middle + shift / share_slope(middle)), 0), 1)
-  data.frame(estimate = share(0), se = se, lower = share(-reach * se), upper = share(reach * se))
+  within <- function(shares) pmin(pmax(shares, 0), 1)
+  estimate <- within(colMeans(shares))
+  scale <- seq(-5, 5, 0.002)
+  middle <- stats::approx(share_at(scale), scale, estimate)$y
+  # Near 0 and 1 the link is flat, and a modest error would span all of it.
+  end <- function(error) {
+    moved <- share_at(middle + error / share_slope(middle)) - share_at(middle)
+    within(estimate + sign(error) * pmin(abs(moved), 3 * abs(error)))
+  }
+  data.frame(estimate = estimate, se = se, lower = end(-reach * se), upper = end(reach * se))
 }

@@ -215,6 +215,8 @@ test_that("curves and bands stay within 0 and 1 where a share falls to nothing",
   expect_true(all(curves$estimate <= curves$upper & curves$upper <= 1))
   up <- curves[curves$component == "up", ]
   expect_close(up$estimate, pmax(1 - up$value / 3, 0), 0.1)
+  gone <- up$upper[up$value > 5 & up$value < 8]
+  expect_true(all(gone > 0 & gone < 0.05))
 })
 
 test_that("values from outside a shuffled sheet are matched, or refused", {
