@@ -35,6 +35,11 @@ log_lik_by_cell <- function(fit, data) {
     counts <- dense_cells(data, features, samples)
     least <- (counts > 0) * by_column(least_weight * fit$size[samples], length(features))
     means <- pmax(expected_cells(fit, features, samples), least)
+    # Every attribution comes this way, and dnbinom() is ten times as fast.
+    if (!is.null(fit[["shape"]]) && data$first_fraction == 0) {
+      shapes <- by_column(sample_shapes(fit)[samples], length(features))
+      return(sum(stats::dnbinom(counts, shapes, mu = means, log = TRUE)))
+    }
     sum(log_density(counts, means, excess_variance(fit, means, features, samples))[!is.na(counts)])
   }, 0))
 }
