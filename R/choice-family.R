@@ -8,8 +8,13 @@ choose_family <- function(data, model, plan, way) {
   if (nrow(large_cells(data)) > 0) return(choice("negbin", "a few counts are huge"))
   limit <- tolerated_dispersion(plan$method)
   found <- pilot_dispersion(data, model, plan, in_process(way, "cpu"), limit)
-  if (is.null(found)) return(choice("poisson", "too few counts to measure their noise"))
+  if (is.null(found)) return(choice("poisson", "too few samples or counts to measure their noise"))
   noisy <- found$ratio > limit && found$p_value < 0.01
+  # The negative binomial would take a catalogue's errors for noise, and bend the shares. Intervals
+  # need it all the same.
+  if (noisy && plan$method != "gibbs" && isTRUE(found$in_totals > 3 * found$ratio)) {
+    return(choice("poisson", "the known components miss alike in all samples, which is not noise"))
+  }
   reason <- sprintf("counts vary %.3g times as much as Poisson", signif(found$ratio, 2))
   choice(if (noisy) "negbin" else "poisson", reason)
 }
@@ -25,17 +30,25 @@ pilot_dispersion <- function(data, model, plan, way, limit) {
   data <- choice_counts(data, samples, way$threads, x)
   size <- dim(x)
   free <- min(model$rank - known, max(min(size) %/% 3, 1))
-  used <- c(known + free, free + max(length(unique(data$batch)) - 1, 0))
-  if (data$tokens < 50 || any(used >= size)) return(NULL)
+  batches <- max(length(unique(data$batch)) - 1, 0)
+  if (data$tokens < 50 || any(c(free, free + batches) >= size)) return(NULL)
 
   model[c("family", "keywords", "rank")] <- list("poisson", NULL, known + free)
   model$prior <- do.call(bnmf_prior, as.list(first_priors(data, model)))
   model <- with_rank(model, model$rank, data)
   plan <- new_plan("collapsed", resolve_control(bnmf_control(), tol = NULL), data, 1)
   measure <- function(state) {
-    measure_dispersion(trial_fit(state, data, model, plan, way), data, prod(1 - used / size))
+    fit <- trial_fit(state, data, model, plan, way)
+    # A sample uses few components of a catalogue.
+    used <- c(free + sum(fit$h[seq_len(known), ] > 0.01) / size[2], free + batches)
+    found <- measure_dispersion(fit, data, prod(pmax(1 - used / size, 0.1)))
+    if (free == 0 && batches == 0 && is.null(data$missing)) {
+      expected <- fit$w %*% (fit$h %*% fit$size)
+      found$in_totals <- sum((data$feature_totals - expected)^2) / data$tokens
+    }
+    found
   }
   rough <- replace(plan, c("control", "scored"), list(bnmf_control(20, 0), FALSE))
   found <- measure(point_margins(data, model, rough, way))
-  if (found$ratio > limit) measure(trial_state(data, model, plan, way, sweeps = 200)) else found
+  if (found$ratio > limit) measure(trial_state(data, model, plan, way)) else found
 }

@@ -22,9 +22,11 @@ choose_priors <- function(data, model, plan, way, open) {
   values <- c(first_priors(data, model), strength = 0)[open]
   reasons <- stats::setNames(rep("too few counts to hold some out", length(open)), open)
   light <- light_priors(data, model, values)
-  reasons[light] <- "the counts outweigh it"
+  reasons[light] <- "it hardly matters here"
   if (plan$method == "em") reasons[] <- "it affects only the start"
-  searched <- if (plan$method != "em" && data$tokens >= 2000) setdiff(open, light)
+  # Neighbours gain so much where counts are few that fewer can show it.
+  enough <- data$tokens >= ifelse(open == "strength", 300, 2000)
+  searched <- if (plan$method != "em") setdiff(open[enough], light)
   found <- NULL
   if (length(searched) > 0) {
     found <- search_priors(data, model, plan, in_process(way), values, searched)
@@ -65,7 +67,7 @@ search_priors <- function(data, model, plan, way, values, searched) {
       leaning <- tried
     }
     if (leaning$values[["strength"]] > 0) leaning <- climb(leaning)
-    if (leaning$score > best$score) best <- leaning
+    if (leaning$score > best$score + least_gain / 5) best <- leaning
   }
   list(values = best$values, searched = searched, supported = best[["supported"]])
 }

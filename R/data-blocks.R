@@ -44,9 +44,18 @@ with_gaps <- function(data) {
 # Some samples of those, in ascending order and in memory.
 gather_samples <- function(data, samples) {
   x <- with_gaps(data)
-  if (!is_shards(x) && length(samples) == ncol(x)) return(x)
-  blocks <- map_blocks(x, \(block, held) block[, which(held %in% samples), drop = FALSE], samples)
+  if (!is_shards(x)) return(take_columns(x, samples))
+  blocks <- map_blocks(x, \(block, held) block, samples)
   bind_blocks(blocks, c(nrow(x), length(samples)), list(rownames(x), NULL))
+}
+
+# Matrix would read every cell to take a few columns.
+take_columns <- function(x, samples) {
+  if (length(samples) == ncol(x) && !is.unsorted(samples)) return(x)
+  sizes <- x@p[samples + 1] - x@p[samples]
+  cells <- sequence(sizes, x@p[samples] + 1)
+  slots <- list(p = c(0L, cumsum(sizes)), i = x@i[cells], x = x@x[cells])
+  as_simulated(slots, c(nrow(x), length(samples)), list(rownames(x), colnames(x)[samples]))
 }
 
 # As prepare_counts(), but shards stay on disk, and a DelayedMatrix becomes shards that are removed

@@ -47,6 +47,10 @@ merge_components <- function(fit, groups) {
     merged$draws <- merged_draws(fit, into, merged$known)
     merged$diagnostics <- diagnose(merged$draws)
   }
+  renamed <- function(names) as.character(into[match(names, component_labels(fit))])
+  if (!is.null(fit[["copies"]])) {
+    merged$copies <- stats::setNames(renamed(fit$copies), renamed(names(fit$copies)))
+  }
   if (nlevels(into) < length(into)) {
     merged$log_lik <- NA_real_
     merged[c("dispersion", "log_joint", "supported", "copies")] <- NULL
@@ -57,7 +61,7 @@ merge_components <- function(fit, groups) {
 
 # A factor with the new component of each old one.
 merged_places <- function(fit, groups) {
-  listed <- !missing(groups) && (is.list(groups) || !is.null(names(groups)))
+  listed <- !missing(groups) && (is.list(groups) || (is.atomic(groups) && !is.null(names(groups))))
   if (!listed || any(lengths(groups) == 0)) {
     abort(
       "argument", "{.arg groups} must be a list with some components in each entry, such as",

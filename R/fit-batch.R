@@ -32,7 +32,7 @@ batch_variables <- function(batch, x, data, arg = "batch") {
     abort(
       "argument", "{.arg {arg}} is NA for {length(lacking)} sample{?s}, such as",
       "{describe(colnames(data$x)[lacking[1]] %||% lacking[1])}.",
-      "Give those a batch of their own, or leave them out."
+      "Give those a label of their own, or leave them out."
     )
   }
   columns <- lapply(unname(columns), \(column) factor(unname(c(column))))

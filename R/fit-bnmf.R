@@ -36,7 +36,8 @@
 #'   seed: see [select_rank()]. It errs low where there are few samples or tokens.
 #' * **The family** is `"negbin"` if the counts vary more than 2.5 times as much as Poisson counts
 #'   would about a trial fit, or 1.2 times under `"gibbs"`; or if a few counts are huge. `"vb"` and
-#'   `"em"` are always Poisson.
+#'   `"em"` are always Poisson, and so is a point fit by known components alone, if they miss the
+#'   counts alike in all samples.
 #' * **The priors** `w`, `h` and `strength` are those that best predict a held-out tenth of the
 #'   tokens. Above a million tokens they are 0.1 and 0.25, if the counts outweigh those tenfold.
 #'
@@ -76,7 +77,8 @@
 #' and other samples if both have names: new samples are placed, new features begin at the prior,
 #' and then everything is fitted together. A higher `rank` adds components after the old ones, for
 #' what those cannot explain. The fit's prior, family, batches, neighbours and known components hold
-#' unless the call gives others, and a `rate` that was the default is worked out again.
+#' unless the call gives others; a family that was chosen is chosen again for another method, and a
+#' `rate` that was the default is worked out again.
 #'
 #' @section Batches:
 #' With `batch`, each batch multiplies each feature by a factor of its own, in all components alike,
@@ -101,7 +103,7 @@
 #' * `"vb"` or `"em"`, with `family = "negbin"`, with `batch` or with a prior that has `keywords`;
 #' * shards, with missing cells or with `start = "spectral"`;
 #' * counts that are not whole, under `"gibbs"`;
-#' * `neighbours` on a cluster, with shards or a checkpoint.
+#' * `neighbours`, on a cluster that divides the samples, as it does with shards or a checkpoint.
 #'
 #' @inheritParams common-arguments
 #' @param x Counts, with features in rows and samples in columns: a matrix, anything that
@@ -193,7 +195,7 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   method <- check_choice(method)
   asked <- list(
     rank = if (!missing(rank)) check_rank(rank), prior = check_prior(prior), known = known,
-    family = check_choice(family), batch = batch, neighbours = neighbours
+    method = method, family = check_choice(family), batch = batch, neighbours = neighbours
   )
   open <- c(
     prior = missing(prior), family = missing(family), batch = missing(batch),
@@ -204,7 +206,7 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   control <- resolve_control(control, tol = NULL, checkpoints = TRUE)
   way <- new_way(device, threads, cluster, control)
   start <- check_start(start)
-  check_method_has(method, asked)
+  check_method_has(asked)
 
   # Read
   remedy <- if (method == "gibbs") 'Round them, or use {.code method = "collapsed"}.' else "warn"
@@ -215,7 +217,7 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   if (is.list(start)) {
     start <- match_start(start, data$x)
     asked <- continued_call(asked, open, start, x, data, resumed)
-    check_method_has(method, asked)
+    check_method_has(asked)
   }
   model <- asked_model(asked, x, data, resumed)
   data <- with_batches(data, model)
@@ -239,7 +241,11 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
 asked_model <- function(asked, x, data, resumed) {
   labels <- resumed_batches(resolve_batch(asked$batch, x, data), resumed)
   model <- with_keywords(new_model(asked$prior, asked$known, asked$family, labels, data), data)
-  model$kept <- asked[["kept"]]
+  if (isTRUE(count_apart(model) > asked[["kept_apart"]])) {
+    inform("Known components and keywords come first, so those of {.arg start} are renamed.")
+  } else {
+    model$kept <- asked[["kept"]]
+  }
   model$rank <- asked[["rank"]] %||% keyword_rank(model) %||% ncol(model$known)
   model
 }
@@ -264,10 +270,9 @@ fit_chosen <- function(data, chosen, plan, start, way, resumed) {
   fit <- solve(data, model, c(plan, begun), way, journal)
 
   # A rank that was not the user's may fall.
-  copied <- if (!is.null(chosen[["selection"]]) && isTRUE(fit$converged)) {
-    copied_components(fit, 0)
-  }
-  if (any(!is.na(copied))) {
+  while (!is.null(chosen[["selection"]]) && isTRUE(fit$converged)) {
+    copied <- copied_components(fit, 0)
+    if (all(is.na(copied))) break
     plan[c("start", "restarts", "rivals")] <- list(merged_copies(fit, copied, model), 1, FALSE)
     model$rank <- sum(is.na(copied))
     fit <- solve(data, model, plan, way, no_journal())

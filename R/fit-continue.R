@@ -32,8 +32,11 @@ continued_call <- function(asked, open, fit, x, data, resumed) {
     )
   }
   asked$kept <- as.character(component_labels(fit))
+  asked$kept_apart <- fit$known + length(fit$prior[["keywords"]])
   asked["known"] <- list(asked$known %||% if (fit$known > 0) known_part(fit))
-  if (open[["family"]]) asked$family <- fit$family
+  # Another method may need another family than the one that was chosen.
+  again <- "family" %in% fit[["choices"]]$what && asked$method != fit$method
+  if (open[["family"]] && !again) asked$family <- fit[["family"]] %||% "poisson"
   if (open[["prior"]]) asked$prior <- resumed$defaults$prior %||% continued_prior(fit, asked$rank)
   if (open[["batch"]]) {
     asked[c("batch", "batch_source")] <- list(continued_batch(fit, x, data), fit[["batch_source"]])
@@ -53,7 +56,7 @@ continued_prior <- function(fit, rank) {
     if (length(values) == 1) values else ifelse(is.na(values[at]), mean(values), values[at])
   }
   prior[c("w", "h")] <- list(extended(prior$w, fit$rows), extended(prior$h, seq_len(rank)))
-  if (fit$default_rate) prior["rate"] <- list(NULL)
+  if (isTRUE(fit[["default_rate"]])) prior["rate"] <- list(NULL)
   prior
 }
 
@@ -87,4 +90,11 @@ continued_plan <- function(fit, data, model, plan, way) {
   way$checkpoint <- NULL
   state <- trial_state(data, model, plan, way, sweeps = if (model$rank > rank) 20 else 8)
   list(start = state, paced = TRUE)
+}
+
+# The later runs began at random, so their components are not those of the start.
+after_runs <- function(model, scores) {
+  if (is.null(model[["kept"]]) || which.max(scores) == 1) return(model)
+  inform("A random start did better than {.arg start}, so the components and their names are new.")
+  replace(model, "kept", NULL)
 }

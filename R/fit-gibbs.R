@@ -21,7 +21,7 @@ fit_gibbs <- function(data, model, plan, way, journal) {
     c(chains, list(start = start))
   })
 
-  if (which.max(result$start$scores) > 1) model$kept <- NULL
+  model <- after_runs(model, result$start$scores)
   pooled <- pool_chains(result, model)
   pooled <- c(pooled, result[c("trace", "device")], list(scores = result$start$scores))
   pooled$factors <- result$start[["factors"]]

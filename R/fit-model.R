@@ -19,7 +19,8 @@ with_batches <- function(data, model) {
   data
 }
 
-check_method_has <- function(method, asked) {
+check_method_has <- function(asked) {
+  method <- asked$method
   if (!is.null(asked$neighbours) && method != "collapsed") {
     abort("argument", 'Only {.code method = "collapsed"} can use {.arg neighbours}.')
   }

@@ -13,16 +13,17 @@ resolve_neighbours <- function(neighbours, data, way) {
     )
   }
   order_of <- function(names) {
-    # Numbers may be the row names that are left by subsetting a data frame of positions.
-    numbered <- length(names) > 0 && all(grepl("^[1-9][0-9]{0,8}$", names)) && !anyDuplicated(names)
     places <- stats::setNames(seq_len(count), names)
-    if (numbered) places <- data.frame(unname(places), row.names = as.integer(names))
+    if (isTRUE(attr(neighbours, "numbered"))) {
+      places <- data.frame(unname(places), row.names = as.integer(names))
+    }
     unlist(per_sample(places, colnames(data$x), count, "neighbours"), use.names = FALSE)
   }
   rows <- order_of(rownames(graph) %||% colnames(graph))
   columns <- order_of(colnames(graph) %||% rownames(graph))
   if (is.unsorted(rows) || is.unsorted(columns)) graph <- graph[rows, columns]
   graph@Dimnames <- list(NULL, NULL)
+  attr(graph, "numbered") <- NULL
   with_unit_columns(with_values(graph, graph@x * (graph@i + 1L != rep.int(1:count, diff(graph@p)))))
 }
 

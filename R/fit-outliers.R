@@ -24,7 +24,7 @@ large_cells <- function(data) {
 
 # As map_blocks(), for some ascending samples only.
 map_samples <- function(x, samples, use) {
-  if (is_shards(x)) map_blocks(x, use, samples) else list(use(x[, samples, drop = FALSE], samples))
+  if (is_shards(x)) map_blocks(x, use, samples) else list(use(take_columns(x, samples), samples))
 }
 
 follows_trend <- function(model) is_negbin(model) && isTRUE(model$prior[["trend"]])

@@ -29,8 +29,7 @@ fit_point <- function(data, model, plan, way, journal) {
   plan$kept_runs <- comparable_runs(data, model, plan)
   plan$scored <- plan$restarts > 1 || isTRUE(plan[["rivals"]]) || !follows_trend(model)
   result <- point_margins(data, model, plan, way, journal)
-  # A later run began at random, so its components are not those of the start.
-  if (which.max(result$scores) > 1) model$kept <- NULL
+  model <- after_runs(model, result$scores)
   if (!result$converged && plan$control$tol > 0) {
     warn(
       "convergence", "The fit had not converged after {plan$control$max_sweeps} sweep{?s}.",

@@ -17,7 +17,12 @@
 #' @export
 neighbour_graph <- function(position, n = 6, within = NULL) {
   n <- check_whole(n, 1, 1000)
-  position <- position_matrix(position)
+  given <- if (!missing(position)) position
+  position <- position_matrix(given)
+  # Ties, as among the texts of one day, would all fall to the same few samples.
+  spread <- max(apply(position, 2, \(values) diff(range(values))), 1e-3 * abs(position), 1e-100)
+  noise <- rng_uniform(rng(seed = 1, device = "cpu"), length(position))
+  position <- position + 1e-9 * spread * noise
   count <- nrow(position)
   reserve_memory(48 * n * count)
   samples <- list(x = Matrix::sparseMatrix(
@@ -33,16 +38,21 @@ neighbour_graph <- function(position, n = 6, within = NULL) {
     cbind(own[near[!itself]], own[row(near)[!itself]])
   })
   pairs <- do.call(rbind, c(list(matrix(0L, 0, 2)), pairs))
-  with_unit_columns(Matrix::sparseMatrix(
+  graph <- with_unit_columns(Matrix::sparseMatrix(
     pairs[, 1], pairs[, 2],
     x = rep(1, nrow(pairs)), dims = c(count, count), dimnames = rep(list(rownames(position)), 2)
   ))
+  # Such row names may be the samples', or be left by subsetting the data frame.
+  if (!is.null(rownames(position)) && is.integer(attr(given, "row.names"))) {
+    attr(graph, "numbered") <- TRUE
+  }
+  graph
 }
 
 # A matrix of numbers, with the samples' names if it has them.
 position_matrix <- function(position) {
-  if (missing(position)) abort("argument", "{.arg position} is missing. Give each sample's.")
-  is_numbers <- function(values) is.numeric(values) || inherits(values, c("Date", "POSIXct"))
+  is_numbers <- \(values) is.numeric(values) || inherits(values, c("Date", "POSIXt", "difftime"))
+  if (inherits(position, "POSIXlt")) position <- as.POSIXct(position)
   columns <- if (is.data.frame(position)) position else list(position)
   if (!all(vapply(columns, is_numbers, NA)) || !NCOL(position) %in% 1:3 || NROW(position) == 0) {
     abort(

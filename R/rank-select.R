@@ -77,6 +77,7 @@ select_rank <- function(x, ranks = NULL, folds = 5, prior = bnmf_prior(), known 
   check_criterion(wanted, of_fits, family, batch)
   control <- resolve_control(control, tol = NULL)
   way <- new_way(device, threads, cluster, control)
+  choose_device(way$device, 0) # A GPU that is asked for must be there, even if it is not needed.
   prior <- check_prior(prior)
   if (!is.null(seed)) resolve_seed(seed)
   remedy <- if (identical(wanted, "tokens")) "Round them first." else "warn"
@@ -115,21 +116,24 @@ choose_rank <- function(data, model, plan, way, criterion = "spectrum", ranks = 
   check_rank_may_vary(model$prior)
   with_rank(model, c(ranks, max(count_apart(model), 1))[1], data) # Refuses what would fail.
   size <- c(sum(data$feature_totals > 0), sum(data$sample_totals > 0))
-  if (criterion != "tokens" && (min(size) %in% 2:3 || data$tokens < 50)) {
+  by_fits <- criterion == "completion" || !is.null(data$missing) || min(size) > 1
+  if (criterion != "tokens" && ((by_fits && min(size) < 4) || data$tokens < 50)) {
     abort(
-      "counts", "{.arg x} has {big_number(round(data$tokens))} token{?s} in {size[1]} feature{?s}",
-      "and {size[2]} sample{?s}: too few to show how many components there are. Give {.fn bnmf} a",
-      "{.arg rank}, or compare ranks with {.fn log_evidence}."
+      "counts", "{.arg x} has {size[1]} feature{?s} and {size[2]} sample{?s} with counts, which",
+      "sum to {big_number(round(data$tokens))}: too few to show how many components there are.",
+      "Give {.fn bnmf} a {.arg rank}, or compare ranks with {.fn log_evidence}."
     )
   }
   found <- if (criterion == "spectrum" && is.null(data$missing)) {
-    spectrum_criterion(data, way$threads)
+    spectrum_criterion(data, way)
   }
   if (is.null(found)) {
-    criterion <- setdiff(c(criterion, "completion"), "spectrum")[1]
+    # In the place of the spectrum, the choice must not vary with the seed either.
+    if (criterion == "spectrum") plan$seed <- 1
+    criterion <- sub("spectrum", "completion", criterion)
     found <- compare_ranks(data, model, plan, way, ranks, criterion)
   }
-  if (found$best == 1 && is.null(ranks) && (min(size) < 20 || data$tokens < 30 * size[2])) {
+  if (found$best == 1 && is.null(ranks) && (min(size) < 50 || data$tokens < 30 * size[2])) {
     inform("So few samples or tokens may hide components. If you expect more, give {.arg rank}.")
   }
   about <- list(criterion = criterion, seed = plan$seed, format_version = 3L)

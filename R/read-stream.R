@@ -105,7 +105,7 @@ regroup_by_sample <- function(stream, size, use, dir) {
   paths <- file.path(folder, seq_along(blocks))
   for (features in pieces) {
     piece <- Matrix::t(read_lines(stream, features, count))
-    for (b in seq_along(blocks)) append_object(sample_range(piece, blocks[[b]]), paths[b])
+    for (b in seq_along(blocks)) append_object(take_columns(piece, blocks[[b]]), paths[b])
   }
   for (b in seq_along(blocks)) {
     parts <- lapply(read_objects(paths[b], length(pieces)), Matrix::t)

@@ -11,7 +11,7 @@ cut_blocks <- function(x, size, samples_in, threads, use) {
   cut <- function(x, samples_in = "columns") {
     x <- block_data(x, threads, samples_in)$x
     for (samples in even_runs(x@p, size)) {
-      use(structure(sample_range(x, samples), repeated = repeated_names(x)))
+      use(structure(take_columns(x, samples), repeated = repeated_names(x)))
     }
   }
   if (is_shards(x)) return(map_blocks(check_shards(x, "x"), function(block, samples) cut(block)))
@@ -50,16 +50,4 @@ even_runs <- function(starts, size) {
   if (parts < 64) parts <- 2^ceiling(log2(parts))
   run <- if (parts > 1) starts[lines] %/% ceiling(values / parts) else 0 * lines
   unname(split(lines, cumsum(!duplicated(run))))
-}
-
-# Consecutive columns, without the pass over all the others that `[` makes.
-sample_range <- function(x, samples) {
-  if (length(samples) == ncol(x)) return(x)
-  p <- x@p[c(samples, max(samples) + 1)]
-  cells <- seq.int(p[1] + 1L, length.out = p[length(p)] - p[1])
-  methods::new(
-    "dgCMatrix",
-    i = x@i[cells], p = p - p[1], x = x@x[cells], Dim = c(nrow(x), length(samples)),
-    Dimnames = list(rownames(x), colnames(x)[samples])
-  )
 }

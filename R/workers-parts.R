@@ -29,12 +29,8 @@ some_samples <- function(data, samples) {
   data$sample_totals <- data$sample_totals[samples]
   data$batch <- data[["batch"]][samples]
   data$weights <- data[["weights"]][samples]
-  columns <- function(x) {
-    consecutive <- all(diff(samples) == 1)
-    if (consecutive) sample_range(x, samples) else x[, samples, drop = FALSE]
-  }
-  if (!is_shards(data$x)) data$x <- columns(data$x)
-  gaps <- if (!is.null(data$missing)) missing_cells(columns(data$missing))
+  if (!is_shards(data$x)) data$x <- take_columns(data$x, samples)
+  gaps <- if (!is.null(data$missing)) missing_cells(take_columns(data$missing, samples))
   replace(data, names(gaps), gaps)
 }
 

@@ -160,7 +160,8 @@ So time grows with the number of such cells times the rank.
 seed: see \code{\link[=select_rank]{select_rank()}}. It errs low where there are few samples or tokens.
 \item \strong{The family} is \code{"negbin"} if the counts vary more than 2.5 times as much as Poisson counts
 would about a trial fit, or 1.2 times under \code{"gibbs"}; or if a few counts are huge. \code{"vb"} and
-\code{"em"} are always Poisson.
+\code{"em"} are always Poisson, and so is a point fit by known components alone, if they miss the
+counts alike in all samples.
 \item \strong{The priors} \code{w}, \code{h} and \code{strength} are those that best predict a held-out tenth of the
 tokens. Above a million tokens they are 0.1 and 0.25, if the counts outweigh those tenfold.
 }
@@ -211,7 +212,8 @@ With \code{start = fit}, the components keep their names and their order. \code{
 and other samples if both have names: new samples are placed, new features begin at the prior,
 and then everything is fitted together. A higher \code{rank} adds components after the old ones, for
 what those cannot explain. The fit's prior, family, batches, neighbours and known components hold
-unless the call gives others, and a \code{rate} that was the default is worked out again.
+unless the call gives others; a family that was chosen is chosen again for another method, and a
+\code{rate} that was the default is worked out again.
 }
 
 \section{Batches}{
@@ -243,7 +245,7 @@ change only the rounding. These are refused, before any work:
 \item \code{"vb"} or \code{"em"}, with \code{family = "negbin"}, with \code{batch} or with a prior that has \code{keywords};
 \item shards, with missing cells or with \code{start = "spectral"};
 \item counts that are not whole, under \code{"gibbs"};
-\item \code{neighbours} on a cluster, with shards or a checkpoint.
+\item \code{neighbours}, on a cluster that divides the samples, as it does with shards or a checkpoint.
 }
 }
 

@@ -111,3 +111,22 @@ test_that("a stored prior keeps its meaning", {
   fit <- chosen(short, 20, prior = old, control = exactly(2))
   expect_identical(fit$prior[c("w", "h", "trend")], list(w = 0.1, h = 0.25, trend = FALSE))
 })
+
+test_that("a catalogue that is mostly absent does not make counts look noisy", {
+  catalogue <- planted(96, rank = 80)$w
+  x <- withr::with_seed(1, matrix(stats::rpois(96 * 3, catalogue[, 1:3] %*% (1000 * 1:3)), 96))
+  expect_identical(chosen(x, known = catalogue)$family, "poisson")
+})
+
+test_that("a catalogue's errors are not taken for noise", {
+  expect_identical(chosen(clumped$x, known = clumped$w)$family, "negbin")
+  wrong <- clumped$w * withr::with_seed(1, stats::rlnorm(100, 0, 0.5))
+  expect_identical(chosen(clumped$x, known = wrong)$family, "poisson")
+})
+
+test_that("a family that was chosen is chosen again for intervals", {
+  x <- planted_real(100, 200, size = 500, phi = 0.8)$x
+  fit <- chosen(x, 3)
+  sampled <- chosen(x, method = "gibbs", start = fit, control = bnmf_control(warmup = 2, draws = 2))
+  expect_identical(c(fit$family, sampled$family), c("poisson", "negbin"))
+})

@@ -5,6 +5,7 @@ fit <- bnmf(x, 3, seed = 1)
 shuffled <- withr::with_seed(1, sample(240))
 
 test_that("shuffled, reversed and normalised counts are refused by whatever reads them", {
+  skip_if_not_installed("estimatr")
   uses <- list(
     \(x) component_markers(fit, x), \(x) residuals(fit, x), \(x) bnmf(x, start = fit),
     \(x) component_effects(fit, x, ~treated, trial$data, NA)

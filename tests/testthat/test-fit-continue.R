@@ -42,3 +42,18 @@ test_that("samples without names must be the same", {
   expect_refusal(bnmf(unname(x[1:100, ]), start = old), "counts", "150 samples.*names")
   expect_refusal(bnmf(x[101:120, ], start = old), "counts", "none of the features")
 })
+
+test_that("names never move to other components", {
+  known <- cbind(given = stats::setNames(truth$w[1:100, 1], rownames(old$w)))
+  expect_message(fit <- bnmf(x[1:100, 1:150], start = old, known = known), "renamed")
+  expect_identical(colnames(fit$w), c("given", "C1", "C2", "C3"))
+  poor <- pinned(x, 4, start = "random", seed = 1, control = exactly(1))
+  poor$w[] <- rowMeans(poor$w)
+  poor$h[] <- 0.25
+  poor$tokens[] <- mean(poor$tokens)
+  colnames(poor$w) <- letters[1:4]
+  expect_message(
+    fit <- bnmf(x, start = poor, restarts = 9, seed = 2, control = exactly(3)), "names are new"
+  )
+  expect_identical(colnames(fit$w), paste0("C", 1:4))
+})

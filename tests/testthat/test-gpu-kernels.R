@@ -8,7 +8,7 @@ x[2, 1:3] <- c(90, 4000, 0)
 on_both <- function(run) lapply(c(cpu = "cpu", gpu = "cuda"), run)
 one_sweep <- function(counts, rank, device, ..., control = exactly(1)) {
   despite_large_cells(quietly(
-    bnmf(counts, rank, ..., start = "random", seed = 1, device = device, control = control)
+    pinned(counts, rank, ..., start = "random", seed = 1, device = device, control = control)
   ))
 }
 

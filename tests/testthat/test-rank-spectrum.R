@@ -74,6 +74,11 @@ test_that("what only looks like signal, or like noise, is seen for what it is", 
   expect_identical(rank_of(shifted, batch = batch), 5L)
   expect_gt(rank_of(shifted), 10)
 
+  expect_identical(rank_of(replace(x, 5, 1e6)), 5L)
+  expect_identical(rank_of(rbind(cbind(x, 2 * x), cbind(x, 2 * x))), 5L)
+  expect_identical(rank_of(planted(200, 60, 3, size = 2000)$x, batch = rep(1:6, 10)), 3L)
+  expect_identical(rank_of(stats::rmultinom(100, 12, rep(1, 600))), 1L)
+
   group <- rep(1:4, c(3, 5, 6, 8))
   marked <- matrix(stats::rpois(200 * 22, 20 * outer(rep(1:4, 50), group, `==`)), 200)
   expect_identical(rank_of(marked), 4L)
@@ -101,6 +106,7 @@ test_that("completion serves where the spectrum cannot, and too little is said t
   expect_refusal(select_rank(x, 1:3, criterion = "spectrum"), "argument", "`ranks`")
   expect_refusal(select_rank(replace(x, 5, NA), criterion = "spectrum"), "argument", "missing")
   expect_refusal(bnmf(x[, 1:3]), "counts", "too few.*`rank`")
+  expect_refusal(select_rank(x[, 1, drop = FALSE], 1:2), "counts", "too few")
   expect_message(select_rank(noisy_counts(1, samples = 10)[, ]), "few samples.*`rank`")
 })
 

@@ -89,3 +89,15 @@ test_that("a checkpoint of format 3 resumes, with its own order of the batches",
   expect_same_fit(resumed, stopped$fit)
   expect_equal(resumed$batch_effects, stopped$fit$batch_effects, tolerance = 1e-4)
 })
+
+test_that("results of format 3 open, and give the answers that they gave", {
+  later <- readRDS(test_path("fixtures", "results-format-3.rds"))
+  x <- later$x
+  expect_output(print(later$fit), "chosen.*strength 30")
+  expect_output(print(later$fit$selection), "spectrum")
+  expect_equal(fitted(later$fit), later$fitted)
+  expect_close(bnmf(x, start = later$fit, control = exactly(1))$h, later$fit$h, 0.02)
+  again <- suppressMessages(bnmf(x, 2, prior = later$prior, neighbours = later$fit$neighbours))
+  expect_identical(again$prior$strength, 30)
+  expect_identical(utils::tail(again$choices$what, 2), c("w", "h"))
+})

@@ -32,7 +32,7 @@ test_backends("a seed fixes the result, whatever the threads", backends = device
 test_that("the result is a fit, and its parts agree", {
   fit <- quick(x, label)
   expect_s3_class(fit, c("bnmf_supervised", "bnmf_fit"), exact = TRUE)
-  expect_true(all(names(bnmf(x, 2, seed = 1)) %in% names(fit)))
+  expect_true(all(names(bnmf(x, 2, seed = 1)) %in% c(names(fit), "choices")))
   expect_valid_fit(fit, x)
   expect_close(fit$log_lik, sum(dpois(x, fitted(fit), log = TRUE)), 1e-6)
   expect_identical(dimnames(coef(fit)), list(levels(label), paste0("C", 1:3)))

@@ -9,7 +9,9 @@ test_backends("a fit that is stopped again and again ends as an unbroken one", b
       resumed <- NULL
       stops <- -1
       while (is.null(resumed)) {
-        resumed <- stop_after_checkpoints(5, fit(checkpoint = path, checkpoint_seconds = 0))
+        # A GPU makes several sweeps between two checkpoints.
+        written <- if (device == "cpu") 5 else 3
+        resumed <- stop_after_checkpoints(written, fit(checkpoint = path, checkpoint_seconds = 0))
         stops <- stops + 1
       }
       expect_gt(stops, 1)
