@@ -1,7 +1,11 @@
-# The family, from how far the counts vary about a Poisson fit of some of the samples.
+# Which family suits the counts, by how far they vary about a fit.
 
 # Below these ratios the negative binomial changes little: in a point fit, and in intervals.
 tolerated_dispersion <- function(method) if (method == "gibbs") 1.2 else 2.5
+
+lacks_family <- function(model) model$family == "auto"
+
+is_unusual_family <- function(name) name == "negbin"
 
 choose_family <- function(data, model, plan, way) {
   if (plan$method %in% c("vb", "em")) return(choice("poisson", "the only one of this method"))
@@ -51,4 +55,20 @@ pilot_dispersion <- function(data, model, plan, way, limit) {
   rough <- replace(plan, c("control", "scored"), list(bnmf_control(20, 0), FALSE))
   found <- measure(point_margins(data, model, rough, way))
   if (found$ratio > limit) measure(trial_state(data, model, plan, way)) else found
+}
+
+describe_dispersion <- function(fit) {
+  family <- if (is.null(fit[["phi"]])) "Poisson" else "the negative binomial"
+  sprintf("%.3g times %s (p = %.2f)", fit$dispersion$ratio, family, fit$dispersion$p_value)
+}
+
+# The negative binomial is itself only an approximation to variances that grow faster than the mean,
+# so it is held to a looser standard.
+warn_of_dispersion <- function(fit) {
+  limit <- if (is_negbin(fit)) 2 else tolerated_dispersion("gibbs")
+  if (!isTRUE(fit$dispersion$p_value < 0.01 && fit$dispersion$ratio > limit)) return(invisible())
+  warn(
+    "dispersion", "The counts vary {format(fit$dispersion$ratio, digits = 3)} times as much as",
+    "the family {.val {fit$family}} allows, so intervals are too narrow."
+  )
 }

@@ -38,7 +38,7 @@ spell_value <- function(value) format(value, scientific = FALSE, decimal.mark = 
 # The family and the priors of a model that has a rank.
 settle_noise <- function(data, model, plan, way) {
   made <- list()
-  if (model$family == "auto") {
+  if (lacks_family(model)) {
     made$family <- choose_family(data, model, plan, way)
     model$family <- made$family$value
   }
@@ -53,7 +53,7 @@ settle_noise <- function(data, model, plan, way) {
 
 resumed_model <- function(data, model, resumed, open) {
   begun <- resumed$fingerprint
-  if (model$family == "auto") model$family <- check_choice(begun$family, c("poisson", "negbin"))
+  if (lacks_family(model)) model$family <- begun$family
   model$prior[open] <- c(begun$prior, strength = begun[["strength"]])[open]
   model$prior$trend <- model$prior[["trend"]] %||% begun[["trend"]] %||% TRUE
   model <- with_rank(with_outliers(model, data), model[["rank"]] %||% check_rank(begun$rank), data)
@@ -62,7 +62,7 @@ resumed_model <- function(data, model, resumed, open) {
 
 # Says what a user could not have expected. The rest is in print().
 report_choices <- function(choices) {
-  said <- choices[choices$what == "rank" | choices$value == "negbin", ]
+  said <- choices[choices$what == "rank" | is_unusual_family(choices$value), ]
   for (row in seq_len(NROW(said))) {
     inform("Chose {said$what[row]} {said$value[row]}: {said$reason[row]}.")
   }

@@ -28,8 +28,7 @@ check_fit <- function(fit, arg = "fit") {
   samples <- NCOL(fit[["h"]])
   sizes <- c(
     w = 1 * features * min(rank, 1024), h = 1 * rank * samples, size = samples, totals = samples,
-    tokens = rank, phi = if (is_negbin(fit)) features,
-    batch_effects = if (!is.null(fit[["batch"]])) 1 * features * nlevels(fit$batch)
+    tokens = rank, features * noise_columns(fit)
   )
   require_whole(mapply(\(name, size) is_non_negative(fit[[name]], size), names(sizes), sizes), arg)
   batched <- if (is.null(fit[["batch_effects"]])) 0 else samples

@@ -65,19 +65,3 @@ measure_dispersion <- function(fit, data, part = 1) {
   }
   list(ratio = mean(checks[1, ]), p_value = mean(checks[2, ]))
 }
-
-describe_dispersion <- function(fit) {
-  family <- if (is.null(fit[["phi"]])) "Poisson" else "the negative binomial"
-  sprintf("%.3g times %s (p = %.2f)", fit$dispersion$ratio, family, fit$dispersion$p_value)
-}
-
-# The negative binomial is itself only an approximation to variances that grow faster than the mean,
-# so it is held to a looser standard.
-warn_of_dispersion <- function(fit) {
-  limit <- if (is_negbin(fit)) 2 else tolerated_dispersion("gibbs")
-  if (!isTRUE(fit$dispersion$p_value < 0.01 && fit$dispersion$ratio > limit)) return(invisible())
-  warn(
-    "dispersion", "The counts vary {format(fit$dispersion$ratio, digits = 3)} times as much as",
-    "the family {.val {fit$family}} allows, so intervals are too narrow."
-  )
-}

@@ -19,6 +19,7 @@ with_batches <- function(data, model) {
   data
 }
 
+# The `method` is one of bnmf(), or a criterion of select_rank().
 check_method_has <- function(asked) {
   method <- asked$method
   if (!is.null(asked$neighbours) && method != "collapsed") {
@@ -28,10 +29,11 @@ check_method_has <- function(asked) {
     if (asked$family == "negbin") 'family = "negbin"', if (!is.null(asked[["batch"]])) "batch",
     if (!is.null(asked$prior[["keywords"]])) "keywords"
   )
-  if (method %in% c("vb", "em") && length(lacks) > 0) {
+  if (method %in% c("vb", "em", "tokens") && length(lacks) > 0) {
     abort(
-      "argument", "{.val {method}} cannot fit {.code {lacks}}.",
-      'Use {.code method = "collapsed"}, or {.val gibbs} for intervals.'
+      "argument", "{.val {method}} cannot be used with {.code {lacks}}.",
+      if (method == "tokens") 'Use {.code criterion = "completion"}.',
+      if (method != "tokens") 'Use {.code method = "collapsed"}, or {.val gibbs} for intervals.'
     )
   }
 }

@@ -27,7 +27,7 @@ point_runs <- function(workers, model, plan, journal, total = NA) {
 
 fit_point <- function(data, model, plan, way, journal) {
   plan$kept_runs <- comparable_runs(data, model, plan)
-  plan$scored <- plan$restarts > 1 || isTRUE(plan[["rivals"]]) || !follows_trend(model)
+  plan$scored <- plan$restarts > 1 || isTRUE(plan[["rivals"]]) || solver_gives_likelihood(model)
   result <- point_margins(data, model, plan, way, journal)
   model <- after_runs(model, result$scores)
   if (!result$converged && plan$control$tol > 0) {

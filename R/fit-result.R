@@ -37,8 +37,7 @@ new_fit <- function(result, data, model, plan, way) {
   fit$phi <- found$phi
   fit$own_phi <- found$own_phi
   if (!is.null(data[["weights"]])) fit$weights <- stats::setNames(data$weights, colnames(x))
-  # The solver's own is of other means, or of other counts.
-  if (follows_trend(model)) fit["log_lik"] <- list(NULL)
+  if (!solver_gives_likelihood(model)) fit["log_lik"] <- list(NULL)
   if (!is.null(data[["neighbours"]])) {
     fit$neighbours <- data$neighbours
     fit$neighbourhood <- neighbourhood_of(fit$h, data$neighbours)

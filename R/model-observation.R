@@ -21,6 +21,12 @@ describe_family <- function(fit) {
   if (is_negbin(fit)) sprintf("negbin, median phi %.3g", stats::median(fit$phi))
 }
 
+# The columns of each further array that has a row for every feature.
+noise_columns <- function(fit) {
+  batches <- if (!is.null(fit[["batch"]])) as.double(nlevels(fit$batch))
+  c(phi = if (is_negbin(fit)) 1, batch_effects = batches)
+}
+
 # The free numbers beside `w`, `h` and `size`.
 noise_parameters <- function(fit) {
   length(c(fit[["phi"]], fit[["shape"]])) + max(nlevels(fit[["batch"]]) - 1, 0) * (nrow(fit$w) - 1)

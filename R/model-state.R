@@ -5,6 +5,9 @@
 # The prior's part in the estimates: none under maximum likelihood.
 smoothing <- function(method, prior) if (method == "em") list(w = 0, h = 0) else prior
 
+# Under the trend, the solver's is of other means than the fit's, and of counts that were weighed.
+solver_gives_likelihood <- function(model) !follows_trend(model)
+
 # The tokens in a table of each component, in each sample. `w` is on the scale of tables.
 tokens_per_table <- function(w, rho, factors, batch) {
   if (is.null(factors)) return(drop(crossprod(w, rho)) / colSums(w))

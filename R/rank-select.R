@@ -74,7 +74,8 @@ select_rank <- function(x, ranks = NULL, folds = 5, prior = bnmf_prior(), known 
   if (!is.null(ranks)) ranks <- sort(unique(check_ranks(ranks, "ranks")))
   folds <- check_whole(folds, 2, 100)
   family <- check_choice(family)
-  check_criterion(wanted, of_fits, family, batch)
+  check_criterion(wanted, of_fits)
+  check_method_has(list(method = wanted %||% "completion", family = family, batch = batch))
   control <- resolve_control(control, tol = NULL)
   way <- new_way(device, threads, cluster, control)
   choose_device(way$device, 0) # A GPU that is asked for must be there, even if it is not needed.
@@ -96,16 +97,10 @@ select_rank <- function(x, ranks = NULL, folds = 5, prior = bnmf_prior(), known 
 }
 
 # `of_fits` says which of the arguments were given that only fits can use.
-check_criterion <- function(criterion, of_fits, family, batch) {
+check_criterion <- function(criterion, of_fits) {
   if (identical(criterion, "spectrum") && any(of_fits)) {
     abort(
       "argument", "The spectrum needs no fit, so it cannot use {.arg {names(which(of_fits))}}.",
-      'Use {.code criterion = "completion"}.'
-    )
-  }
-  if (identical(criterion, "tokens") && (family == "negbin" || !is.null(batch))) {
-    abort(
-      "argument", "Held-out tokens cannot judge {.code family = \"negbin\"} or a {.arg batch}.",
       'Use {.code criterion = "completion"}.'
     )
   }

@@ -6,9 +6,7 @@ upgrade_checkpoint <- function(saved, path) {
     saved$fingerprint$family <- "poisson"
   }
   if (saved$format_version < 3) {
-    saved$fingerprint["neighbours"] <- list(NULL)
-    # Each feature had its own dispersion. Under Poisson it is all one.
-    if (saved$fingerprint$family == "negbin") saved$fingerprint$trend <- FALSE
+    saved$fingerprint[c("neighbours", "trend")] <- list(NULL, FALSE)
   }
   # Format 2 gave known components a batch of all the samples, under the negative binomial.
   if (saved$format_version == 2) {

@@ -13,7 +13,7 @@ invisible(in_turns(quote({
   }
 })))
 calls <- expression(
-  mult = step(bld, "mult"), add = step(bld, "add"), em = step(bnmf, "em", start = "random")
+  mult = step(bld, "mult"), add = step(bld, "add"), em = step(pinned, "em", start = "random")
 )
 for (name in names(calls)) {
   least <- apply(replicate(2, unlist(in_turns(calls[[name]]))), 1, min)

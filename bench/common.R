@@ -8,6 +8,11 @@ sys.source(file.path(shared, "tools", "yardstick.R"), yardstick)
 # A script's arguments pick its parts. Without any, it runs them all.
 wanted <- function(part) length(commandArgs(TRUE)) == 0 || part %in% commandArgs(TRUE)
 
+# With nothing left to choose, for the speed of the solvers themselves.
+pinned <- function(..., prior = bnmf_prior(0.1, 0.25), family = "poisson") {
+  bnmf(..., prior = prior, family = family)
+}
+
 ranks <- c(pbmc = 10, news = 20)
 
 dataset <- function(name) readRDS(file.path(shared, "data", paste0(name, ".rds")))

@@ -3,7 +3,7 @@ source("bench/common.R")
 
 sweeps_of <- function(x, rank, method = "collapsed", threads = 1) {
   function(sweeps) {
-    bnmf(
+    pinned(
       x, rank, method,
       start = "random", seed = 1, device = "cpu", threads = threads, control = exactly(sweeps)
     )

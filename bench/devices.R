@@ -8,7 +8,7 @@ shapes <- list(c(96, 100), c(96, 1000), c(1000, 500), c(2000, 3000), c(10000, 20
 for (threads in unique(c(1, machine$cores[1]))) {
   for (shape in shapes[seq_len(if (threads == 1) 4 else 5)]) {
     x <- simulate_counts(shape[1], shape[2], 10, mean_size = 300, seed = 1)$counts
-    fit <- function(device) bnmf(x, 10, seed = 1, device = device, threads = threads)
+    fit <- function(device) pinned(x, 10, seed = 1, device = device, threads = threads)
     fit("cpu")
     times <- vapply(c(cpu = "cpu", cuda = "cuda"), function(on) seconds(function() fit(on)), 0)
     taken <- sub(":.*", "", fit("auto")$device)

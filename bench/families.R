@@ -59,7 +59,7 @@ for (name in names(cases)) {
     report(paste0(name, ", ", what, ": accuracy / mixing"), scores, "", target)
   }
   if (wanted("batches")) {
-    show("batch", \(seed) suppressWarnings(bnmf(data$counts, rank, batch = batch, seed = seed))$h)
+    show("batch", \(seed) suppressWarnings(pinned(data$counts, rank, batch = batch, seed = seed))$h)
     both <- function(seed) negbin(data$counts, rank, batch = batch, seed = seed)$h
     show("negbin and batch", both, cases[[name]][3])
   }
@@ -87,7 +87,7 @@ if (wanted("cost")) {
   )
   fit <- function(case, sweeps) {
     common <- list(x, rank, start = "random", seed = 1, device = device, control = exactly(sweeps))
-    seconds(function() do.call(bnmf, c(common, case)), 1)
+    seconds(function() do.call(pinned, c(common, case)), 1)
   }
   least <- function(sweeps) apply(replicate(3, vapply(cases, fit, 0, sweeps)), 1, min)
   each <- (least(sweeps + 2) - least(2)) / sweeps

@@ -9,7 +9,7 @@ invisible(in_turns(quote({
   cells <- lapply(Matrix::mat2triplet(x), `[`, sample(length(x@x), 500))
   sample_cells <- function(threads) {
     time <- system.time(draws <- suppressWarnings(
-      bnmf(x, 20, "gibbs", seed = 1, device = "cpu", threads = threads)
+      pinned(x, 20, "gibbs", seed = 1, device = "cpu", threads = threads)
     )$draws)
     means <- vapply(seq_along(draws$paired), function(d) {
       at <- draws$paired[d]

@@ -3,7 +3,8 @@ source("bench/common.R")
 
 large <- zipf()
 fit_large <- function(rank, method, sweeps) {
-  bnmf(large, rank, method, start = "random", seed = 1, device = "cuda", control = exactly(sweeps))
+  control <- exactly(sweeps)
+  pinned(large, rank, method, start = "random", seed = 1, device = "cuda", control = control)
 }
 # The first 300 sweeps are left out, since a chain's include those of the fit that it starts from.
 report_sweep <- function(what, run, target = NULL) {
@@ -20,7 +21,7 @@ for (rank in c(16, 32, 64)) {
 }
 chain <- exactly(1, chains = 1, warmup = 1e6)
 report_sweep("zipf, rank 32, gibbs", target = "at most 4", function() {
-  bnmf(large, 32, "gibbs", seed = 1, device = "cuda", control = chain)
+  pinned(large, 32, "gibbs", seed = 1, device = "cuda", control = chain)
 })
 mult <- function(x, rank) function() bld(x, rank, "mult", control = exactly(1e6), device = "cuda")
 report_sweep("zipf, rank 32, mult", mult(large, 32), "at most 6.5")
@@ -40,7 +41,7 @@ report("pbmc: select_rank() over ranks 2 to 30", time, "s", "at most 5")
 
 small <- simulate_counts(96, 500, 10, seed = 1)$counts
 restarts <- function(count, device) {
-  seconds(function() bnmf(small, 10, restarts = count, seed = 1, device = device), 5)
+  seconds(function() pinned(small, 10, restarts = count, seed = 1, device = device), 5)
 }
 times <- c(restarts(1, "cuda"), restarts(100, "cuda"), restarts(100, "cpu"))
 report("96 by 500, rank 10: one fit", 1e3 * times[1], "ms")

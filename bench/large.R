@@ -4,7 +4,7 @@ source("bench/common.R")
 shards <- write_shards(zipf(), tempfile())
 copies <- function(count) count_shards(rep(dirname(shards$blocks$path[1]), count))
 fit <- function(x, sweeps, ..., threads = 1, cluster = NULL, device = "cpu") {
-  bnmf(
+  pinned(
     x, 32, seed = 1, device = device, threads = threads, cluster = cluster,
     control = exactly(sweeps, ...)
   )

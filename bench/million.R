@@ -2,10 +2,13 @@
 source("bench/common.R")
 x <- yardstick$million_cells()
 
-fit <- NULL
-time <- seconds(\() fit <<- bnmf(x, 30, seed = 1, device = "cuda"))
-report(sprintf("rank 30, %d sweeps", nrow(fit$trace)), time, "s", 1.3)
-
-batch <- rep_len(1:20, ncol(x))
-time <- seconds(\() fit <<- bnmf(x, family = "negbin", batch = batch, seed = 1, device = "cuda"), 1)
-report(sprintf("negbin, 20 batches and no rank, which chose %d", ncol(fit$w)), time, "s", 15)
+timed <- function(what, target, ...) {
+  fit <- NULL
+  time <- seconds(\() fit <<- suppressMessages(bnmf(x, ..., seed = 1, device = "cuda")))
+  report(sprintf("%s: rank %d, %d sweeps", what, ncol(fit$w), nrow(fit$trace)), time, "s", target)
+}
+timed("nothing to choose", 0.7, 30, prior = bnmf_prior(0.1, 0.25), family = "poisson")
+timed("the rank given", NULL, 30)
+timed("nothing given", NULL)
+timed("negbin", 1.2, 30, family = "negbin")
+timed("negbin, 20 batches and no rank", 3, family = "negbin", batch = rep_len(1:20, ncol(x)))

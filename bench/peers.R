@@ -15,7 +15,7 @@ peers <- list(
 ladder <- c(1, 2, 4, 6, 10, 15, 20, 30, 50, 100)
 
 fit_on_one_thread <- function(case, ...) {
-  bnmf(case$train, case$rank, ..., device = "cpu", threads = 1)
+  pinned(case$train, case$rank, ..., device = "cpu", threads = 1)
 }
 
 cpu_seconds <- function(code) sum(system.time(code)[c("user.self", "sys.self")])

@@ -5,7 +5,7 @@ targets <- c(pbmc = "at least -6.706", news = "at least -7.092")
 for (name in names(ranks)) {
   parts <- yardstick$thin(real_counts(name))
   runs <- vapply(1:3, function(seed) {
-    time <- system.time(fit <- bnmf(parts$train, ranks[[name]], seed = seed))[["elapsed"]]
+    time <- system.time(fit <- pinned(parts$train, ranks[[name]], seed = seed))[["elapsed"]]
     c(yardstick$heldout_score(fit$w, fit$h, parts$test), nrow(fit$trace), time)
   }, numeric(3))
   label <- sprintf("%s, rank %d:", name, ranks[[name]])
@@ -16,7 +16,7 @@ for (name in names(ranks)) {
 
 counts <- real_counts("pbmc")
 runs <- vapply(1:3, function(seed) {
-  time <- system.time(fit <- bnmf(counts, 10, "em", seed = seed, control = exactly(600)))
+  time <- system.time(fit <- pinned(counts, 10, "em", seed = seed, control = exactly(600)))
   c(yardstick$poisson_loglik(fit$w, fit$h, counts), time[["elapsed"]])
 }, numeric(2))
 report("pbmc, em, 600 sweeps: log-likelihood", median(runs[1, ]), "nats", "at least -8,590,000")

@@ -21,7 +21,7 @@ results <- function() {
     control <- exactly(30, chains = 2, warmup = 10, draws = 5)
     common <- list(rank = 6, seed = 1, device = device, threads = 2, control = control)
     fit <- function(method = "collapsed", x = austen$counts, start = "random", ...) {
-      found <- do.call(bnmf, c(list(x, method = method, start = start, ...), common))
+      found <- do.call(pinned, c(list(x, method = method, start = start, ...), common))
       unlist((found$draws %||% found)[c("w", "h")])
     }
     decompose <- \(method) unlist(do.call(bld, c(list(x, method = method), common))[c("w", "h")])
@@ -41,7 +41,7 @@ speed <- function(name, rank, sweeps) {
     x <- if (.(name) == "zipf") zipf() else real_counts(.(name))
     fit <- function() {
       control <- exactly(.(sweeps))
-      bnmf(
+      pinned(
         x, .(rank),
         start = "random", seed = 1, device = .(device), threads = 1, control = control
       )
@@ -62,7 +62,7 @@ reach <- function(name, goal) {
   in_turns(bquote({
     split <- yardstick$thin(real_counts(.(name)))
     fit <- function(sweeps, seed) {
-      bnmf(
+      pinned(
         split$train, .(ranks[[name]]),
         seed = seed, device = "cpu", threads = 1, control = exactly(sweeps)
       )
@@ -87,7 +87,7 @@ whole <- function(name) {
   found <- sapply(1:5, function(seed) {
     unlist(in_turns(bquote({
       run <- function() {
-        fit <<- bnmf(split$train, .(ranks[[name]]), seed = .(seed), device = "cpu", threads = 1)
+        fit <<- pinned(split$train, .(ranks[[name]]), seed = .(seed), device = "cpu", threads = 1)
       }
       c(time = seconds(run, 1), sweeps = nrow(fit$trace), score = log_score(fit, split$test))
     })))
@@ -106,7 +106,7 @@ no_rank <- function() {
     x <- real_counts("pbmc")
     seconds(function() suppressMessages(bnmf(x, seed = 1, device = "cpu", threads = 2)), 1)
   }))
-  report("bnmf(pbmc), faster than the release", times$release / times$ours, "times", 8)
+  report("bnmf(pbmc), faster than the release", times$release / times$ours, "times", 3.5)
 }
 
 if (wanted("results")) results()

@@ -8,7 +8,7 @@ small <- large[, seq_len(ncol(large) / 10)]
 # In a child, whose peak no earlier fit has raised. The input counts towards the memory.
 cost <- function(x, rank, start = "random") {
   fit <- function() {
-    bnmf(x, rank, start = start, seed = 1, device = "cpu", threads = 1, control = exactly(10))
+    pinned(x, rank, start = start, seed = 1, device = "cpu", threads = 1, control = exactly(10))
   }
   measure <- function() c(memory = peak_bytes(fit) + object.size(x), time = seconds(fit))
   parallel::mccollect(parallel::mcparallel(measure()))[[1]]
@@ -20,7 +20,7 @@ compare <- function(what, ratios, target = "at most 12") {
   }
 }
 
-invisible(bnmf(austen$counts, 2, seed = 1, device = "cpu"))
+invisible(pinned(austen$counts, 2, seed = 1, device = "cpu"))
 base <- cost(small, 32)
 if (wanted("samples")) compare("100,000 samples against 10,000, rank 32", cost(large, 32) / base)
 if (wanted("rank")) {

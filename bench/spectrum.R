@@ -23,7 +23,7 @@ for (name in names(ranks)) {
   }
 
   # The formula for the noise, against counts drawn with the same totals.
-  drawn <- simulate(bnmf(x, 1, "em", seed = 1), seed = 1)[[1]]
+  drawn <- simulate(pinned(x, 1, "em", seed = 1), seed = 1)[[1]]
   edge <- count_spectrum(drawn, 2, tol = 1e-3, seed = 1)$values[2]
   show("simulated noise over `noise`", edge / found$noise)
 }

@@ -14,7 +14,7 @@ nearest <- function(truth, fit) apply(yardstick$cosines(truth, fit$w), 1, max)
 if (wanted("topics")) {
   topics <- lapply(1:20, yardstick$planted_topics)
   compare("planted_topics(): runs that find all", 1:20, function(seed, start) {
-    fit <- bnmf(topics[[seed]]$counts, 20, start = start, seed = seed)
+    fit <- pinned(topics[[seed]]$counts, 20, start = start, seed = seed)
     100 * all(nearest(topics[[seed]]$w, fit) >= 0.95)
   }, "%", 95)
 }
@@ -32,7 +32,7 @@ if (wanted("hard")) {
   finds <- function(...) {
     function(seed, start) {
       truth <- typed(seed, ...)
-      fit <- bnmf(truth$counts, ncol(truth$w), start = start, seed = seed)
+      fit <- pinned(truth$counts, ncol(truth$w), start = start, seed = seed)
       100 * all(nearest(truth$w, fit) > 0.95)
     }
   }
@@ -41,14 +41,11 @@ if (wanted("hard")) {
   compare("a type of 1%, rank 8", 1:20, finds(300, c(rep(700, 7), 50), 200), "%")
   compare("rank 10 of 12 features: mean cosine", 1:20, function(seed, start) {
     truth <- typed(seed, 12, rep(100, 10), 200)
-    mean(nearest(truth$w, bnmf(truth$counts, 10, start = start, seed = seed)))
+    mean(nearest(truth$w, pinned(truth$counts, 10, start = start, seed = seed)))
   })
 }
 
 if (wanted("real")) {
-  compare("austen: log-likelihood", 1:20, function(seed, start) {
-    bnmf(austen$counts, 6, start = start, seed = seed)$log_lik
-  }, "nats")
   for (name in names(ranks)) {
     split <- yardstick$thin(real_counts(name))
     compare(paste0(name, ": held-out score"), 1:3, function(seed, start) {

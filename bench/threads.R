@@ -5,7 +5,7 @@ cores <- machine$cores[1]
 for (name in names(ranks)) {
   in_turns(bquote(dim(x <- real_counts(.(name)))))
   time <- function(threads) {
-    run <- bquote(\() bnmf(x, 20, seed = 1, device = "cpu", threads = .(threads)))
+    run <- bquote(\() pinned(x, 20, seed = 1, device = "cpu", threads = .(threads)))
     unlist(in_turns(bquote(seconds(.(run)))))
   }
   all <- time(cores)

@@ -7,7 +7,7 @@ invisible(in_turns(quote({
   parallel::clusterCall(cluster, eval, bquote(.libPaths(.(.libPaths()))))
   pace <- function(x, workers, sweeps) {
     run <- function(sweeps) {
-      bnmf(
+      pinned(
         x, 32, start = "random", seed = 1, device = "cpu", threads = 1,
         cluster = cluster[seq_len(workers)], control = exactly(sweeps)
       )

@@ -15,7 +15,7 @@ stopifnot(identical(counts, pbmc))
 report("pbmc as CSV: fread() alone", cpu_time(data.table::fread(path, nThread = 1)), "s")
 
 x <- simulate_counts(100, 1e5, 30, mean_size = 30, seed = 1)$counts
-fit <- bnmf(x, 30, seed = 1, device = "cpu", control = exactly(5))
+fit <- pinned(x, 30, seed = 1, device = "cpu", control = exactly(5))
 invisible(loadNamespace("ggplot2"))
 grDevices::png(path, 1400, 800, res = 200)
 report("100,000 samples, rank 30: a plot", cpu_time(print(plot(fit, group = 1:1e5 %% 7))), "s")

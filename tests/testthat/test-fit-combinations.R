@@ -101,7 +101,7 @@ test_backends("each combination gives its plain fit, or is refused", backends = 
     label <- toString(paste(names(case), case))
     if (is_refused(case)) {
       expect_error(
-        fit_its_way(case, posed, device), "cannot fit|Shards cannot hold",
+        fit_its_way(case, posed, device), "cannot be used with|Shards cannot hold",
         class = "bnmf_error", label = label
       )
       next
