@@ -101,7 +101,7 @@ join_draws <- function(runs, size) {
     sizes[run$samples, ] <<- run$draws$size[, kept]
     listed_draws(run, kept, size[1])
   })
-  slot <- function(name) unlist(lapply(parts, `[[`, name))
+  slot <- function(name) unlist(lapply(parts, `[[`, name), use.names = FALSE)
   h <- Matrix::sparseMatrix(slot("i"), slot("j"), x = slot("x"), dims = shape)
   list(h = h, size = sizes, chains = chains)
 }

@@ -29,7 +29,8 @@ settle_runs <- function(data, model, given, seed, way) {
     model$prior <- replace(prior, "fixed", TRUE)
     capped <- cap_samples(data, cap, seed, way$threads)
     plan <- new_plan("collapsed", resolve_control(bnmf_control(), tol = NULL), capped, seed)
-    suppressMessages(choose_rank(capped, model, plan, way, "completion"))
+    criterion <- if (is.null(model$known)) "spectrum" else "completion"
+    suppressMessages(choose_rank(capped, model, plan, way, criterion))
   }
   first <- cap_for(100)
   prior <- given$prior %||% bnmf_prior(w = 0.1, h = most_h)

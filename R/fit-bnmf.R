@@ -84,8 +84,9 @@
 #' With `batch`, each batch multiplies each feature by a factor of its own, in all components alike,
 #' and each component is scaled to sum to one again. `w` leaves the factors out, so `h` can be
 #' compared across batches. A type of sample that only one batch has still gets its own component.
-#' `"collapsed"` learns the factors. `"gibbs"` holds them at those of the fit that it starts from,
-#' so its intervals leave out their uncertainty.
+#' Under `"negbin"`, widespread features may then be noisier than the trend, which mixes the batches
+#' better. `"collapsed"` learns the factors. `"gibbs"` holds them at those of the fit that it starts
+#' from, so its intervals leave out their uncertainty.
 #'
 #' **A batch that is confounded with the treatment takes the treatment's effect away.** If all
 #' treated samples are in one batch, no method can tell the two apart. A response that differs

@@ -34,9 +34,9 @@ note_copies <- function(fit, apart, supported) {
   if (is.null(supported)) return(fit)
   fit$supported <- as.integer(supported)
   inform(
-    "With this prior the counts support only {supported} of the {ncol(fit$w)} components.",
+    "The counts support only {supported} of the {ncol(fit$w)} components.",
     if (length(copies) > 0) "{.val {names(fit$copies)}} {?is a copy/are copies} of the others.",
-    "Leave out {.arg rank} and {.arg prior} to have them chosen."
+    "Without a {.arg rank}, and any {.arg prior}, they are chosen to suit the counts."
   )
   fit
 }

@@ -29,10 +29,25 @@ map_samples <- function(x, samples, use) {
 
 follows_trend <- function(model) is_negbin(model) && isTRUE(model$prior[["trend"]])
 
-# The features of such cells keep a dispersion of their own, which explains the cells away.
+# Some features may be noisier than the trend. That explains huge counts away. It also explains away
+# what one factor for each batch leaves of the batches' effects, which would keep the batches apart;
+# but not in features that a quarter of the samples or fewer have, which may mark a type.
 with_outliers <- function(model, data) {
-  if (follows_trend(model)) model$outliers <- unique(large_cells(data)$feature) - 1L
-  model
+  if (!follows_trend(model)) return(model)
+  widespread <- if (model$batches > 1) which(concentrations(data) < 4)
+  replace(model, "outliers", list(union(large_cells(data)$feature, widespread) - 1L))
+}
+
+# The mean square of each feature's share of a sample, over the square of its mean. A feature that
+# is even among a tenth of the samples, and absent from the rest, has 10.
+concentrations <- function(data) {
+  data$neighbours <- NULL
+  samples <- enough_samples(data, 5e6, 5000)
+  x <- gather_samples(list(x = data$x), samples)
+  totals <- pmax(data$sample_totals[samples], 1)
+  own <- pmax(Matrix::rowSums(x), 1)
+  x@x <- x@x * (x@x - 1)
+  unname(as.vector(x %*% (1 / totals)) * sum(totals) / own^2)
 }
 
 # Where counts are overdispersed, a sample's thousandth token says less than its first, but `phi` is

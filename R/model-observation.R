@@ -1,8 +1,8 @@
 # The observation model: how the counts are distributed about a fit. Whatever reads a fit asks these
 # functions for its means, variances, densities and draws, and for the model of new samples.
 #
-#   mean[i, j] = size[j] sum over k of h[k, j] w[i, k] G[i, b] / V[k, b]        V = w'G
-#   variance   = mean (1 + phi[i] + mean / shape)
+# The mean of cell (i, j) is size[j] times the sum over k of h[k, j] w[i, k] G[i, b] / V[k, b], with
+# V = w'G. Its variance is that mean times 1 + phi[i] + mean / shape.
 #
 # G is `batch_effects`, and b the sample's batch. A term that a fit lacks drops out: Poisson has
 # neither `phi` nor `shape`, the negative binomial has `phi`, and an attribution has `shape`.

@@ -19,10 +19,6 @@ neighbour_graph <- function(position, n = 6, within = NULL) {
   n <- check_whole(n, 1, 1000)
   given <- if (!missing(position)) position
   position <- position_matrix(given)
-  # Ties, as among the texts of one day, would all fall to the same few samples.
-  spread <- max(apply(position, 2, \(values) diff(range(values))), 1e-3 * abs(position), 1e-100)
-  noise <- rng_uniform(rng(seed = 1, device = "cpu"), length(position))
-  position <- position + 1e-9 * spread * noise
   count <- nrow(position)
   reserve_memory(48 * n * count)
   samples <- list(x = Matrix::sparseMatrix(
@@ -30,6 +26,10 @@ neighbour_graph <- function(position, n = 6, within = NULL) {
     dims = c(0, count), dimnames = list(NULL, rownames(position))
   ))
   groups <- split(seq_len(count), resolve_batch(within, NULL, samples, "within") %||% 1)
+  # Ties, as among the texts of one day, would all fall to the same few samples.
+  spread <- max(apply(position, 2, \(values) diff(range(values))), 1e-3 * abs(position), 1e-100)
+  noise <- rng_uniform(rng(seed = 1, device = "cpu"), length(position))
+  position <- position + 1e-9 * spread * noise
   pairs <- lapply(groups[lengths(groups) > 1], function(own) {
     near <- RANN::nn2(position[own, , drop = FALSE], k = min(n + 1, length(own)))$nn.idx
     # Among samples in one place, a sample need not find itself first, or at all.

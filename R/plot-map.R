@@ -36,7 +36,7 @@ plot_map <- function(fit, samples, components, position, group) {
   marks <- if (pooled) {
     ggplot2::geom_tile(ggplot2::aes(fill = .data$relative), width = step[1], height = step[2])
   } else {
-    size <- min(3, 110 / columns / sqrt(largest))
+    size <- min(3, 165 / columns / sqrt(largest))
     ggplot2::geom_point(ggplot2::aes(colour = .data$relative), size = size, stroke = 0)
   }
   ggplot2::ggplot(cells[order(cells$relative), ], ggplot2::aes(.data$x, .data$y)) +

@@ -27,7 +27,7 @@ plot.bnmf_rank <- function(x, ...) {
   }
   if (by_spectrum(x)) {
     marks <- c("best" = x$best, "last above the noise" = x$highest)
-    title <- "Eigenvalue over the edge of the noise"
+    title <- "Eigenvalue over the edge"
     edge <- ggplot2::geom_hline(yintercept = 1, linetype = 2, colour = "grey60")
     top <- list(edge, ggplot2::scale_y_log10())
   }

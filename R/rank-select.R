@@ -111,14 +111,7 @@ choose_rank <- function(data, model, plan, way, criterion = "spectrum", ranks = 
   check_rank_may_vary(model$prior)
   with_rank(model, c(ranks, max(count_apart(model), 1))[1], data) # Refuses what would fail.
   size <- c(sum(data$feature_totals > 0), sum(data$sample_totals > 0))
-  by_fits <- criterion == "completion" || !is.null(data$missing) || min(size) > 1
-  if (criterion != "tokens" && ((by_fits && min(size) < 4) || data$tokens < 50)) {
-    abort(
-      "counts", "{.arg x} has {size[1]} feature{?s} and {size[2]} sample{?s} with counts, which",
-      "sum to {big_number(round(data$tokens))}: too few to show how many components there are.",
-      "Give {.fn bnmf} a {.arg rank}, or compare ranks with {.fn log_evidence}."
-    )
-  }
+  check_enough(data, size, criterion)
   found <- if (criterion == "spectrum" && is.null(data$missing)) {
     spectrum_criterion(data, way)
   }
@@ -133,6 +126,18 @@ choose_rank <- function(data, model, plan, way, criterion = "spectrum", ranks = 
   }
   about <- list(criterion = criterion, seed = plan$seed, format_version = 3L)
   structure(c(found, about), class = "bnmf_rank")
+}
+
+# `size` has the features and the samples with counts. One of either has the rank one.
+check_enough <- function(data, size, criterion) {
+  by_fits <- criterion == "completion" || !is.null(data$missing) || min(size) > 1
+  if (criterion != "tokens" && ((by_fits && min(size) < 4) || data$tokens < 50)) {
+    abort(
+      "counts", "{.arg x} has {size[1]} feature{?s} and {size[2]} sample{?s} with counts, which",
+      "sum to {big_number(round(data$tokens))}: too few to show how many components there are.",
+      "Give {.fn bnmf} a {.arg rank}, or compare ranks with {.fn log_evidence}."
+    )
+  }
 }
 
 # By fits, whose family and priors are chosen at a middling rank.

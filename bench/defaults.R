@@ -74,7 +74,7 @@ if (wanted("texts")) {
 }
 
 if (wanted("recovery")) {
-  for (case in list(c(2, 0.955), c(0.5, 0.76))) {
+  for (case in list(c(Inf, 0.985), c(2, 0.955), c(0.5, 0.76))) {
     found <- over_seeds(function(seed) {
       truth <- planted(8, case[1], seed = seed)
       yardstick$recovery(truth, quiet(bnmf(truth$counts, 8, seed = seed)))

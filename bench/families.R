@@ -1,19 +1,12 @@
 # Overdispersion and batches. An argument picks parts: recovery, coverage, batches, harmony or cost.
 source("bench/common.R")
 over_seeds <- function(score) rowMeans(rbind(sapply(1:3, score)))
-negbin <- function(...) suppressWarnings(bnmf(..., family = "negbin"), "bnmf_warning")
+negbin <- function(...) {
+  suppressMessages(suppressWarnings(bnmf(..., family = "negbin"), "bnmf_warning"))
+}
 labelled <- function(name) readRDS(file.path(shared, "data", paste0(name, ".rds")))
 
 if (wanted("recovery")) {
-  for (case in list(c(Inf, 0.985), c(2, 0.955), c(0.5, 0.8))) {
-    found <- over_seeds(function(seed) {
-      truth <- yardstick$planted_counts(8, case[1], seed = seed)
-      fit <- function(restarts) negbin(truth$counts, 8, restarts = restarts, seed = seed)
-      c(yardstick$recovery(truth, fit(1)), yardstick$recovery(truth, fit(3)))
-    })
-    report(paste("recovery at size", case[1]), found[1], "", case[2])
-    report("  with three restarts", found[2])
-  }
   found <- over_seeds(function(seed) {
     truth <- yardstick$planted_counts(3, features = 60, samples = 40, tokens = 500, seed = seed)
     truth$counts[1, 1] <- 1e6
@@ -42,10 +35,6 @@ if (wanted("coverage")) {
     covered(list(counts = counts, w = w, h = proportions(h * colSums(w), 2)), prior, seed)
   })
   report("90% intervals of h, counts from the model", found, "%", "87 to 93")
-  found <- over_seeds(function(seed) {
-    covered(yardstick$planted_counts(5, 2, 200, 200, 4000, seed), bnmf_prior(0.5, 0.5), seed)
-  })
-  report("90% intervals of h, planted_counts(5, 2)", found, "%", "76; 87")
 }
 
 cases <- list(kang = c("condition", 20, "0.915 / 0.56"), lines = c("batch", 6, "0.99 / 0.83"))

@@ -221,8 +221,9 @@ unless the call gives others; a family that was chosen is chosen again for anoth
 With \code{batch}, each batch multiplies each feature by a factor of its own, in all components alike,
 and each component is scaled to sum to one again. \code{w} leaves the factors out, so \code{h} can be
 compared across batches. A type of sample that only one batch has still gets its own component.
-\code{"collapsed"} learns the factors. \code{"gibbs"} holds them at those of the fit that it starts from,
-so its intervals leave out their uncertainty.
+Under \code{"negbin"}, widespread features may then be noisier than the trend, which mixes the batches
+better. \code{"collapsed"} learns the factors. \code{"gibbs"} holds them at those of the fit that it starts
+from, so its intervals leave out their uncertainty.
 
 \strong{A batch that is confounded with the treatment takes the treatment's effect away.} If all
 treated samples are in one batch, no method can tell the two apart. A response that differs

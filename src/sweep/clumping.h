@@ -112,14 +112,16 @@ struct FollowKnots : AcrossFeatures {
       Lanes::store(own.own_c + i, Lanes::load(own.c + i));
       Lanes::store(own.c + i, Lanes::each(Lanes::load(own.c + i), [&](double c, int lane) {
                      const double place = own.place[i + lane];
-                     if (place == kOwnClump) return c;
-                     const double top = own.knots[0];
-                     if (place < 0) return top - place * larger(top - own.knots[kSlopeKnot], 0.0);
-                     const int knot = static_cast<int>(place);
-                     const double below = own.knots[knot];
-                     return below + (place - knot) * (own.knots[knot + 1] - below);
+                     return place > kKnots ? larger(c, trend(own.knots, place - kOutlier))
+                                           : trend(own.knots, place);
                    }));
     });
+  }
+
+  static BNMF_INLINE double trend(const double* knots, double place) {
+    if (place < 0) return knots[0] - place * larger(knots[0] - knots[kSlopeKnot], 0.0);
+    const int knot = static_cast<int>(place);
+    return knots[knot] + (place - knot) * (knots[knot + 1] - knots[knot]);
   }
 };
 

@@ -32,8 +32,8 @@ struct Model {
   // `held_clumps` gives each feature's c, which is then not learned.
   bool negbin = false;
   const double* held_clumps = nullptr;
-  bool follows_trend = false;  // whether a point fit's c does, but for that of the
-  std::vector<int> outliers;   // features that a few huge counts rule
+  bool follows_trend = false;  // whether a point fit's c does
+  std::vector<int> outliers;   // features whose c may exceed the trend
 
   // See sweep/batches.h.
   int batches = 0;

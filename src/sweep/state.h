@@ -54,8 +54,8 @@ constexpr int kPools = 104;
 // The trend of c has up to so many knots, each the median of up to so many features.
 constexpr int kKnots = 24;
 constexpr int kKnotFeatures = 63;
-constexpr int kSlopeKnot = 3;  // from which to the first it goes on above that
-constexpr double kOwnClump = -100;
+constexpr int kSlopeKnot = 3;     // from which to the first it goes on above that
+constexpr double kOutlier = 100;  // added to the place of a feature whose c may exceed the trend
 
 // The negative binomial family: see sweep/clumping.h. Those before the pools' are by feature.
 struct Clumping {
@@ -68,7 +68,7 @@ struct Clumping {
   double* tables;   // in the observed cells
   double* own_c;    // what c would be without the trend
   double* centres;  // of the prior of log c, under Gibbs sampling
-  double* place;    // among the knots, in their numbers; or kOwnClump
+  double* place;    // among the knots, in their numbers
   int* pool;
   double* pool_tokens;
   int* knot_features;  // for each knot, how many and then which

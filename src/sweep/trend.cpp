@@ -14,13 +14,12 @@ void lay_knots(const Problem& problem, const Clumping& clumping) {
   constexpr int kNarrowest = 9;
   const Data& data = problem.data;
   const double* totals = data.feature_totals;
-  for (const int i : problem.model.outliers) clumping.place[i] = kOwnClump;
   std::vector<int> order;
   for (int i = 0; i < data.counts.features; ++i) {
-    if (clumping.place[i] == 0 && totals[i] >= kFewestTokens) order.push_back(i);
+    if (totals[i] >= kFewestTokens) order.push_back(i);
   }
   if (order.empty()) {
-    std::fill_n(clumping.place, data.counts.features, kOwnClump);
+    std::fill_n(clumping.place, data.counts.features, kOutlier);
     return;
   }
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return totals[a] > totals[b]; });
@@ -44,7 +43,6 @@ void lay_knots(const Problem& problem, const Clumping& clumping) {
   while (levels.size() <= kSlopeKnot);
 
   for (int i = 0; i < data.counts.features; ++i) {
-    if (clumping.place[i] == kOwnClump) continue;
     const double level = std::log(std::max(totals[i], 1.0));
     const auto below =
         std::find_if(levels.begin(), levels.end(), [&](double at) { return at < level; });
@@ -56,6 +54,7 @@ void lay_knots(const Problem& problem, const Clumping& clumping) {
     clumping.place[i] = static_cast<double>(below - levels.begin() - 1);
     if (below != levels.end()) clumping.place[i] += (below[-1] - level) / (below[-1] - *below);
   }
+  for (const int i : problem.model.outliers) clumping.place[i] += kOutlier;
 }
 
 }  // namespace bnmf

@@ -6,7 +6,7 @@
 
 namespace bnmf {
 
-// Fills `knot_features` and `place`. The model's outliers have no part in the trend.
+// Fills `knot_features` and `place`.
 void lay_knots(const Problem& problem, const Clumping& clumping);
 
 }  // namespace bnmf

@@ -26,7 +26,8 @@ wrong <- list(
 senseless <- list(sum, globalenv(), corrupt, NA, NA_character_, NaN, 1i, list(1, "a"))
 # Values that only these arguments may take.
 rare <- list(
-  list(-1, c("seed", "min", "mean", "meanlog", "columns")), list(Inf, c("markers", "cap")),
+  list(-1, c("seed", "min", "mean", "meanlog", "columns", "position")),
+  list(Inf, c("markers", "cap")),
   list("{text}", c("checkpoint", "dir")),
   list(2.5, c(
     "w", "h", "shape", "rate", "draw_memory", "block_memory", "checkpoint_seconds", "add_rate",
