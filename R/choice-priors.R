@@ -67,7 +67,8 @@ search_priors <- function(data, model, plan, way, values, searched) {
       leaning <- tried
     }
     if (leaning$values[["strength"]] > 0) leaning <- climb(leaning)
-    if (leaning$score > best$score + least_gain / 5) best <- leaning
+    # Even false neighbours smooth a sample, and so gain a little.
+    if (leaning$score > best$score + least_gain / 2) best <- leaning
   }
   list(values = best$values, searched = searched, supported = best[["supported"]])
 }
