@@ -10,6 +10,7 @@ is_unusual_family <- function(name) name == "negbin"
 choose_family <- function(data, model, plan, way) {
   if (plan$method %in% c("vb", "em")) return(choice("poisson", "the only one of this method"))
   if (nrow(large_cells(data)) > 0) return(choice("negbin", "a few counts are huge"))
+  if (has_ruling_samples(data, model, plan)) return(choice("negbin", "a few samples are very deep"))
   limit <- tolerated_dispersion(plan$method)
   found <- pilot_dispersion(data, model, plan, in_process(way, "cpu"), limit)
   if (is.null(found)) return(choice("poisson", "too few samples or counts to measure their noise"))
@@ -40,12 +41,14 @@ pilot_dispersion <- function(data, model, plan, way, limit) {
   model[c("family", "keywords", "rank")] <- list("poisson", NULL, known + free)
   model$prior <- do.call(bnmf_prior, as.list(first_priors(data, model)))
   model <- with_rank(model, model$rank, data)
+  # One repetitive document in a hundred can double the ratio, but hardly moves a point fit.
+  spared <- if (plan$method == "gibbs") 0 else 0.02
   plan <- new_plan("collapsed", resolve_control(bnmf_control(), tol = NULL), data, 1)
   measure <- function(state) {
     fit <- trial_fit(state, data, model, plan, way)
     # A sample uses few components of a catalogue.
     used <- c(free + sum(fit$h[seq_len(known), ] > 0.01) / size[2], free + batches)
-    found <- measure_dispersion(fit, data, prod(pmax(1 - used / size, 0.1)))
+    found <- measure_dispersion(fit, data, prod(pmax(1 - used / size, 0.1)), spared)
     if (free == 0 && batches == 0 && is.null(data$missing)) {
       expected <- fit$w %*% (fit$h %*% fit$size)
       found$in_totals <- sum((data$feature_totals - expected)^2) / data$tokens

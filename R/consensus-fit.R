@@ -27,7 +27,7 @@
 #' @section Limits:
 #' * Processes that nearly every sample has, in like shares, cannot be told apart. In 100 real
 #'   breast genomes, the flat SBS3 and SBS5 and the ever-present SBS1 come back only as mixtures,
-#'   with cosines of 0.91 to 0.93, and pooling five kinds of cancer loses the flat ones. Extract
+#'   with cosines of 0.90 to 0.94, and pooling five kinds of cancer loses the flat ones. Extract
 #'   from one kind at a time, and give as `known` the signatures that are sure to be there.
 #' * Every run sees the same noise in the samples that are below the cap. With few samples and too
 #'   high a `rank`, that noise recurs too: a high `support` is no proof that a component is real.

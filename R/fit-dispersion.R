@@ -41,8 +41,9 @@ pick_cells <- function(data, budget) {
 # D = sum((x - mean)^2) over its expectation under the family, with the chance of a D so large. No
 # replicate has to be drawn: a cell's variance is v = (1 + phi) mean, and its fourth cumulant is
 # v (1 + 6 phi (1 + phi)). A Gibbs fit averages this over some draws, as a posterior predictive
-# check. A fit of few samples leaves only a `part` of the variance in its residuals.
-measure_dispersion <- function(fit, data, part = 1) {
+# check. A fit of few samples leaves only a `part` of the variance in its residuals. The share
+# `spared` of the samples, those that add most to D, is left out.
+measure_dispersion <- function(fit, data, part = 1, spared = 0) {
   available <- length(fit[["draws"]]$paired)
   picked <- pick_cells(data, if (available > 0) 1e6 else 4e4)
   observed <- dense_cells(data, picked$features, picked$samples)
@@ -51,7 +52,13 @@ measure_dispersion <- function(fit, data, part = 1) {
     means <- expected_cells(estimates, picked$features, picked$samples) + 0 * observed
     phi <- excess_variance(fit, means, picked$features, picked$samples)
     variance <- means * (1 + phi)
-    found <- total((observed - means)^2, picked$weight) / part
+    squares <- (observed - means)^2 / part
+    if (spared > 0) {
+      excess <- colSums((squares - variance) * picked$weight, na.rm = TRUE)
+      worst <- utils::head(order(-excess), floor(spared * length(excess)))
+      squares[, worst] <- variance[, worst] <- 0
+    }
+    found <- total(squares, picked$weight)
     expected <- total(variance, picked$weight)
     spread <- total(variance * (1 + 6 * phi * (1 + phi) + 2 * variance), picked$weight^2)
     if (expected == 0) return(c(1, 1))

@@ -30,24 +30,21 @@ map_samples <- function(x, samples, use) {
 follows_trend <- function(model) is_negbin(model) && isTRUE(model$prior[["trend"]])
 
 # Some features may be noisier than the trend. That explains huge counts away. It also explains away
-# what one factor for each batch leaves of the batches' effects, which would keep the batches apart;
-# but not in features that a quarter of the samples or fewer have, which may mark a type.
+# what one factor for each batch leaves of the batches' effects, which would keep the batches apart.
 with_outliers <- function(model, data) {
   if (!follows_trend(model)) return(model)
-  widespread <- if (model$batches > 1) which(concentrations(data) < 4)
-  replace(model, "outliers", list(union(large_cells(data)$feature, widespread) - 1L))
+  features <- if (model$batches > 1) seq_len(nrow(data$x)) else unique(large_cells(data)$feature)
+  replace(model, "outliers", list(features - 1L))
 }
 
-# The mean square of each feature's share of a sample, over the square of its mean. A feature that
-# is even among a tenth of the samples, and absent from the rest, has 10.
-concentrations <- function(data) {
-  data$neighbours <- NULL
-  samples <- enough_samples(data, 5e6, 5000)
-  x <- gather_samples(list(x = data$x), samples)
-  totals <- pmax(data$sample_totals[samples], 1)
-  own <- pmax(Matrix::rowSums(x), 1)
-  x@x <- x@x * (x@x - 1)
-  unname(as.vector(x %*% (1 / totals)) * sum(totals) / own^2)
+full_weight <- function(totals) 4 * stats::median(totals[totals > 0])
+
+# Whether one sample is deep enough to bend a component to itself. Its noise then leaves no
+# residuals by which to notice it.
+has_ruling_samples <- function(data, model, plan) {
+  if (plan$method == "gibbs" || model$rank == count_known(model$known)) return(FALSE)
+  totals <- data$sample_totals
+  isTRUE(max(totals) - full_weight(totals) > max(data$tokens / model$rank / 4, 1000))
 }
 
 # Where counts are overdispersed, a sample's thousandth token says less than its first, but `phi` is
@@ -60,7 +57,7 @@ with_weights <- function(data, model, plan) {
   for (cell in seq_len(nrow(large))) {
     totals[large$sample[cell]] <- totals[large$sample[cell]] - large$count[cell]
   }
-  most <- 4 * stats::median(totals[totals > 0])
+  most <- full_weight(totals)
   excess <- pmax(totals - most, 0)
   if (isTRUE(sum(excess) > 0.1 * sum(totals) || max(excess) > 1e-3 * sum(totals))) {
     data$weights <- pmin(most / pmax(totals, most), 1)

@@ -159,9 +159,9 @@ So time grows with the number of such cells times the rank.
 \item \strong{The rank} is the number of patterns that stand above the noise, and does not depend on the
 seed: see \code{\link[=select_rank]{select_rank()}}. It errs low where there are few samples or tokens.
 \item \strong{The family} is \code{"negbin"} if the counts vary more than 2.5 times as much as Poisson counts
-would about a trial fit, or 1.2 times under \code{"gibbs"}; or if a few counts are huge. \code{"vb"} and
-\code{"em"} are always Poisson, and so is a point fit by known components alone, if they miss the
-counts alike in all samples.
+would about a trial fit, or 1.2 times under \code{"gibbs"}; or if a few counts are huge, or a few
+samples very deep. \code{"vb"} and \code{"em"} are always Poisson, and so is a point fit by known
+components alone, if they miss the counts alike in all samples.
 \item \strong{The priors} \code{w}, \code{h} and \code{strength} are those that best predict a held-out tenth of the
 tokens. Above a million tokens they are 0.1 and 0.25, if the counts outweigh those tenfold.
 }
@@ -221,9 +221,9 @@ unless the call gives others; a family that was chosen is chosen again for anoth
 With \code{batch}, each batch multiplies each feature by a factor of its own, in all components alike,
 and each component is scaled to sum to one again. \code{w} leaves the factors out, so \code{h} can be
 compared across batches. A type of sample that only one batch has still gets its own component.
-Under \code{"negbin"}, widespread features may then be noisier than the trend, which mixes the batches
-better. \code{"collapsed"} learns the factors. \code{"gibbs"} holds them at those of the fit that it starts
-from, so its intervals leave out their uncertainty.
+Under \code{"negbin"}, any feature may then be noisier than the trend. That mixes the batches better,
+but can blur a type that one gene marks. \code{"collapsed"} learns the factors. \code{"gibbs"} holds them
+at those of the fit that it starts from, so its intervals leave out their uncertainty.
 
 \strong{A batch that is confounded with the treatment takes the treatment's effect away.} If all
 treated samples are in one batch, no method can tell the two apart. A response that differs

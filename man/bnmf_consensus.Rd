@@ -104,7 +104,7 @@ by cross-validation. Far more than that brings false components, which can recur
 \itemize{
 \item Processes that nearly every sample has, in like shares, cannot be told apart. In 100 real
 breast genomes, the flat SBS3 and SBS5 and the ever-present SBS1 come back only as mixtures,
-with cosines of 0.91 to 0.93, and pooling five kinds of cancer loses the flat ones. Extract
+with cosines of 0.90 to 0.94, and pooling five kinds of cancer loses the flat ones. Extract
 from one kind at a time, and give as \code{known} the signatures that are sure to be there.
 \item Every run sees the same noise in the samples that are below the cap. With few samples and too
 high a \code{rank}, that noise recurs too: a high \code{support} is no proof that a component is real.

@@ -39,6 +39,14 @@ test_that("the family follows the noise and the method", {
   expect_identical(huge$family, "negbin")
 })
 
+test_that("one repetitive sample does not decide the family, unless it is very deep", {
+  x <- planted(200, 100, 3, size = 300)$x
+  bursts <- order(-rowSums(x))[1:4]
+  expect_identical(chosen(replace(x, bursts, 150), 3)$family, "poisson")
+  x[, 1] <- 100 * x[, 1]
+  expect_identical(chosen(x, 3)$family, "negbin")
+})
+
 # Twenty topics, and one in each text of eight words.
 short <- withr::with_seed(1, {
   topic <- sample(20, 600, replace = TRUE)

@@ -60,12 +60,10 @@ test_that("features that are noisier than the trend keep their totals", {
   expect_lt(mean(abs(predict(fit, made$x) - fit$h)), 0.02)
 })
 
-test_that("with batches, widespread features may be noisier than the trend, and markers may not", {
+test_that("with batches, features may be noisier than the trend", {
   phi <- rep(c(0.5, 0.5, 8), length.out = 100)
   made <- planted_real(100, 300, size = 1000, phi = phi, batches = 2)
-  x <- rbind(made$x, marker = rep(c(0, 200), c(280, 20)))
-  fit <- negbin(x, 3, batch = made$batch)
+  fit <- negbin(made$x, 3, batch = made$batch)
   noisy <- which(rowSums(made$x) > 3000 & 1:100 %% 3 == 0)
   expect_equal(stats::median(fit$phi[noisy]), 8, tolerance = 0.2)
-  expect_lt(fit$phi[["marker"]], 4)
 })
