@@ -5,7 +5,7 @@ targets <- c(pbmc = "at least -6.706", news = "at least -7.092")
 for (name in names(ranks)) {
   parts <- yardstick$thin(real_counts(name))
   runs <- vapply(1:3, function(seed) {
-    time <- system.time(fit <- pinned(parts$train, ranks[[name]], seed = seed))[["elapsed"]]
+    time <- system.time(fit <- bnmf(parts$train, ranks[[name]], seed = seed))[["elapsed"]]
     c(yardstick$heldout_score(fit$w, fit$h, parts$test), nrow(fit$trace), time)
   }, numeric(3))
   label <- sprintf("%s, rank %d:", name, ranks[[name]])
