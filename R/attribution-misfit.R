@@ -13,7 +13,7 @@ attribute_cohort <- function(cohort, running, adjust, partial) {
   # One sample cannot tell a fault of the catalogue from its own noise. Profiles of cell types are
   # always somewhat wrong, and are offered because the tissue has them.
   faults <- if (length(filled) > 1 && !partial) {
-    some <- filled[round(seq(1, length(filled), length.out = min(length(filled), 500)))]
+    some <- filled[spaced(length(filled), 500)]
     find_faults(cohort_samples(cohort, some), running, search = length(filled) >= 5)
   }
   adjust <- adjust && length(filled) > 1

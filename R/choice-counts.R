@@ -1,8 +1,5 @@
 # The counts on which choices are made: some of the samples, in memory and in whole numbers.
 
-# Up to `most` of the numbers to `count`, evenly spaced.
-spaced <- function(count, most) round(seq(1, count, length.out = floor(min(count, most))))
-
 # Fractions go up or down at random, with the same mean. No choice depends on the fit's seed for it.
 whole_counts <- function(x) {
   if (native("census", list(x = x, threads = 1L))$first_fraction == 0) return(x)

@@ -8,7 +8,7 @@ strengths <- c(10, 30, 100, 300, 1000)
 # The usual values, or less where they would outweigh the counts.
 first_priors <- function(data, model) {
   rank <- model$rank
-  typical <- stats::median(data$sample_totals[data$sample_totals > 0])
+  typical <- typical_total(data$sample_totals)
   usual <- usual_priors(rank, count_known(model$known))
   values <- pmin(usual, c(0.3 * data$tokens / nrow(data$x) / rank, typical / 4 / rank))
   signif(pmax(values, least_priors(data)), 2)
@@ -39,7 +39,7 @@ choose_priors <- function(data, model, plan, way, open) {
 
 # Those that cannot matter, or that are below a tenth of what they weigh against in large counts.
 light_priors <- function(data, model, values) {
-  typical <- stats::median(data$sample_totals[data$sample_totals > 0])
+  typical <- typical_total(data$sample_totals)
   weights <- c(w = nrow(data$x) / data$tokens, h = 1 / typical) * model$rank
   light <- data$tokens > 1e6 && all(values * weights[names(values)] < 0.1, na.rm = TRUE)
   idle <- c("w", "h", "strength")[model$rank == c(count_known(model$known), 1, 1)]

@@ -2,10 +2,13 @@
 
 non_zeros <- function(x) if (is_shards(x)) sum(1 * x$blocks$non_zeros) else length(x@x)
 
-# The results of use(block, samples) for each block. Of shards, only any `wanted` samples enter R,
-# where whole blocks would pile up until the next garbage collection.
+# The results of use(block, samples) for each block, or for its `wanted` samples, which ascend. Of
+# shards only those enter R, where whole blocks would pile up until the next garbage collection.
 map_blocks <- function(x, use, wanted = NULL) {
-  if (!is_shards(x)) return(list(use(x, seq_len(ncol(x)))))
+  if (!is_shards(x)) {
+    samples <- wanted %||% seq_len(ncol(x))
+    return(list(use(if (is.null(wanted)) x else take_columns(x, samples), samples)))
+  }
   first <- cumsum(c(0, x$blocks$samples))
   blocks <- seq_along(x$blocks$path)
   if (!is.null(wanted)) blocks <- intersect(blocks, findInterval(wanted - 1, first))
@@ -48,6 +51,9 @@ gather_samples <- function(data, samples) {
   blocks <- map_blocks(x, \(block, held) block, samples)
   bind_blocks(blocks, c(nrow(x), length(samples)), list(rownames(x), NULL))
 }
+
+# Up to `most` of the numbers to `count`, evenly spaced.
+spaced <- function(count, most) round(seq(1, count, length.out = floor(min(count, most))))
 
 # Matrix would read every cell to take a few columns.
 take_columns <- function(x, samples) {

@@ -18,7 +18,7 @@ report_fractions <- function(x, found, remedy, arg) {
 # What the arithmetic of some samples shows was done to the counts, or NULL.
 normalisation <- function(x) {
   filled <- which(diff(x@p) > 0)
-  filled <- filled[unique(round(seq(1, length(filled), length.out = 100)))]
+  filled <- filled[spaced(length(filled), 100)]
   samples <- lapply(filled, function(j) x@x[(x@p[j] + 1):x@p[j + 1]])
   # Where reads are shared among genes, many genes still have their own alone.
   estimated <- mean(unlist(samples) %% 1 == 0) > 0.25

@@ -23,13 +23,12 @@ require_same_samples <- function(fit, x, rows, arg = "x") {
 
 # Up to 400 evenly spaced `samples` and their counts `x`, from at most three blocks of shards.
 probe_samples <- function(x) {
-  spaced <- function(values, most) values[unique(round(seq(1, length(values), length.out = most)))]
   samples <- seq_len(ncol(x))
   if (is_shards(x)) {
     block <- rep(seq_along(x$blocks$samples), x$blocks$samples)
-    samples <- which(block %in% spaced(unique(block), 3))
+    samples <- which(block %in% unique(block)[spaced(length(unique(block)), 3)])
   }
-  samples <- spaced(samples, 400)
+  samples <- samples[spaced(length(samples), 400)]
   x <- gather_samples(list(x = x), samples)
   x@x[is.na(x@x)] <- 0
   list(x = x, samples = samples)

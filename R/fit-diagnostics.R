@@ -40,7 +40,7 @@ autocovariance <- function(series) {
 diagnose <- function(draws) {
   size <- dim(draws$h)
   count <- min(size[2], 500, max(1, 2e6 %/% size[1] %/% size[3]))
-  samples <- round(seq(1, size[2], length.out = count))
+  samples <- spaced(size[2], count)
   rows <- lapply(seq_len(size[1]), function(k) {
     found <- chain_statistics(matrix(draws$h[k, samples, ], count), draws$chains)
     c(

@@ -34,7 +34,7 @@ pick_cells <- function(data, budget) {
   chance <- pmin(totals / least, 1)
   passed <- cumsum(chance)
   features <- findInterval(seq_len(passed[size[1]] + 0.5) - 0.5, passed, left.open = TRUE) + 1L
-  samples <- round(seq(1, size[2], length.out = floor(count)))
+  samples <- spaced(size[2], count)
   list(features = features, samples = samples, weight = 1 / chance[features])
 }
 
@@ -67,8 +67,7 @@ measure_dispersion <- function(fit, data, part = 1, spared = 0) {
   checks <- if (available == 0) {
     cbind(check(fit))
   } else {
-    used <- round(seq(1, available, length.out = min(available, 20)))
-    vapply(used, function(d) check(one_draw(fit, d)), numeric(2))
+    vapply(spaced(available, 20), function(d) check(one_draw(fit, d)), numeric(2))
   }
   list(ratio = mean(checks[1, ]), p_value = mean(checks[2, ]))
 }

@@ -1,14 +1,16 @@
 # Deep samples and huge counts, which must not rule a fit.
 
+typical_total <- function(totals) stats::median(totals[totals > 0])
+
 # The cells that hold more than ten ordinary samples and a quarter of their feature's tokens, as a
 # data frame with the largest first. The common features of a sample that is merely deep do not
 # count.
 large_cells <- function(data) {
   totals <- data$sample_totals
-  least <- max(10 * stats::median(totals[totals > 0]), 100)
+  least <- max(10 * typical_total(totals), 100)
   deep <- which(totals >= least)
   none <- list(list2DF(list(feature = integer(), sample = integer(), count = double())))
-  found <- if (length(deep) > 0) map_samples(data$x, deep, function(block, samples) {
+  found <- if (length(deep) > 0) map_blocks(data$x, wanted = deep, function(block, samples) {
     at <- which(block@x >= least)
     cells <- list2DF(list(
       feature = block@i[at] + 1L, sample = samples[findInterval(at - 1, block@p)],
@@ -22,11 +24,6 @@ large_cells <- function(data) {
   found[order(-found$count), ]
 }
 
-# As map_blocks(), for some ascending samples only.
-map_samples <- function(x, samples, use) {
-  if (is_shards(x)) map_blocks(x, use, samples) else list(use(take_columns(x, samples), samples))
-}
-
 follows_trend <- function(model) is_negbin(model) && isTRUE(model$prior[["trend"]])
 
 # Some features may be noisier than the trend. That explains huge counts away. It also explains away
@@ -37,7 +34,7 @@ with_outliers <- function(model, data) {
   replace(model, "outliers", list(features - 1L))
 }
 
-full_weight <- function(totals) 4 * stats::median(totals[totals > 0])
+full_weight <- function(totals) 4 * typical_total(totals)
 
 # Whether one sample is deep enough to bend a component to itself. Its noise then leaves no
 # residuals by which to notice it.

@@ -33,7 +33,7 @@ sample_batch <- function(fit, data, model, plan, way) {
   plan$start <- list(features = 0 * model$known, samples = placed$samples$tables)
   if (fit$known < model$rank) {
     available <- length(fit$draws$paired)
-    used <- round(seq(1, available, length.out = min(available, control$draws)))
+    used <- spaced(available, control$draws)
     reserve_memory(8 * length(model$known) * length(used))
     seen <- attr(model, "seen")
     plan$known_draws <- vapply(used, function(d) c(seen(w_draw(fit, d))), c(model$known))

@@ -19,7 +19,7 @@ report_overlap <- function(fit, data, rows, absent, arg = "newdata") {
   if (lacking > 0 && (is.null(absent) || !is.null(names(absent)))) {
     check_zeros(fit, data, rows, has_choice = !is.null(absent), arg)
   }
-  report_empty_samples(data, shared, arg)
+  report_empty_samples(data, rows, arg)
   if (all(shared) && lacking == 0) return(invisible())
   used <- if (data$tokens > 0) sum(data$feature_totals[shared]) / data$tokens else 1
   inform(
@@ -65,12 +65,8 @@ check_zeros <- function(fit, data, rows, has_choice, arg) {
   }
 }
 
-report_empty_samples <- function(data, shared, arg) {
-  totals <- if (all(shared)) {
-    data$sample_totals
-  } else {
-    unlist(map_blocks(data$x, \(block, samples) as.vector(Matrix::crossprod(block, 1 * shared))))
-  }
+report_empty_samples <- function(data, rows, arg) {
+  totals <- if (anyNA(rows)) known_totals(data$x, rows) else data$sample_totals
   empty <- which(totals == 0)
   if (length(empty) == 0) return(invisible())
   inform(

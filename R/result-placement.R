@@ -27,7 +27,7 @@ new_batches <- function(fit, data, batch, absent, way) {
 
 # The factors of one new batch, from up to 5,000 of its samples, with the components fixed.
 learn_factors <- function(fit, data, samples, absent, way) {
-  samples <- samples[round(seq(1, length(samples), length.out = min(length(samples), 5000)))]
+  samples <- samples[spaced(length(samples), 5000)]
   x <- gather_samples(data, samples)
   absent <- unname(absent)
   new <- suppressMessages(suppressWarnings(new_samples(fit, x, "columns", way$threads, absent)))
