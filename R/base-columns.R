@@ -12,12 +12,24 @@ normalise_columns <- function(values) {
   values / by_column(totals, nrow(values))
 }
 
-# The same for `values + added`, where `added` goes down the rows, with no copy on the way. The
-# result has its `rows` and `columns` in the given order, and then takes the `names`.
-proportions_of <- function(values, added, threads, rows = seq_len(nrow(values)),
-                           columns = seq_len(ncol(values)), names = NULL) {
-  native("proportions", list(
-    values = values, added = rep_len(as.double(added), nrow(values)), rows = rows - 1L,
-    columns = columns - 1L, names = names, threads = threads
-  ))$proportions
+# (values + added) * scales, with no copy on the way. `added` goes down the rows, and `scales` has a
+# column for each `group` of the columns. Each column is then brought to its one of the `totals`; or
+# where it has none, multiplied by its `times`.
+#
+# Gives the columns' `sums` before that step, and the `values`, with their `rows` and `columns` in
+# the given order and then with the `names`. Unless they are `kept`, it gives only their `row_sums`.
+scale_columns <- function(values, threads, added = 0, scales = 1, group = NULL, totals = NULL,
+                          times = NULL, rows = seq_len(nrow(values)),
+                          columns = seq_len(ncol(values)), names = NULL, kept = TRUE) {
+  each <- function(numbers, count) if (!is.null(numbers)) rep_len(as.double(numbers), count)
+  native("scale_columns", list(
+    values = values, added = each(added, nrow(values)), groups = NCOL(scales),
+    scales = each(scales, nrow(values) * NCOL(scales)), group = as.integer(group) - 1L,
+    totals = each(totals, ncol(values)), times = each(times, ncol(values)), rows = rows - 1L,
+    columns = columns - 1L, names = names, kept = kept, threads = threads
+  ))
+}
+
+proportions_of <- function(values, added, threads, ...) {
+  scale_columns(values, threads, added, totals = 1, ...)$values
 }

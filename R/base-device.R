@@ -99,3 +99,6 @@ sweep_seconds <- function(x, rank, sweeps, threads, runs = 1) {
   cells <- non_zeros(x) + 4 * sum(as.double(dim(x)))
   4e-9 * cells * ceiling(rank / 16) * sweeps / min(threads, max(runs, cells / 2e4))
 }
+
+# A fit that was made on the CPU is read there too.
+device_after <- function(fit) if (identical(fit[["device"]], "cpu")) "cpu" else "auto"

@@ -27,6 +27,16 @@ map_blocks <- function(x, use, wanted = NULL) {
   })
 }
 
+# The counts as native code reads them. Shards stream, until the caller ends.
+with_source <- function(data, frame = parent.frame()) {
+  if (!is_shards(data$x)) return(data)
+  source <- native("open_source", list(
+    blocks = data$x$blocks, features = nrow(data$x), budget = 0, gpu_budget = Inf
+  ))
+  do.call(on.exit, list(as.call(list(native, "close_source", source)), TRUE), envir = frame)
+  c(data, source)
+}
+
 sum_blocks <- function(x, use) Reduce(`+`, map_blocks(x, use))
 
 # Blocks side by side, in one pass where cbind() would copy the earlier ones again for each.

@@ -70,11 +70,10 @@ share_by_group <- function(data, rows, w, theta, group, threads) {
   rank <- ncol(w)
   size <- rank * nlevels(group)
   reserve_memory(24 * rank * min(1 * nlevels(group) * length(rows), non_zeros(data$x)))
-  cut <- function(some) split(some, (1 * seq_along(some) * size) %/% 2e7)
-  pieces <- unlist(lapply(feature_groups(data, rows), cut), FALSE, FALSE)
-  pieces <- lapply(pieces, function(some) {
+  counts <- with_source(data)
+  pieces <- lapply(unname(split(rows, (1 * seq_along(rows) * size) %/% 2e7)), function(some) {
     shared <- native("share_by_group", list(
-      by_feature = by_feature(data$x, some), theta = theta, rank = rank, groups = nlevels(group),
+      data = counts, features = some - 1L, theta = theta, rank = rank, groups = nlevels(group),
       group = as.integer(group) - 1L, start = t(w[some, , drop = FALSE]),
       exposure = group_exposures(data, some, theta, group), threads = threads
     ))$shared
@@ -101,8 +100,8 @@ group_exposures <- function(data, rows, theta, group) {
   )
   of_batch <- Matrix::fac2sparse(factor(batch, seq_len(ncol(factors))), drop.unused.levels = FALSE)
   exposures <- as.matrix(Matrix::tcrossprod(Matrix::tcrossprod(members, of_batch), factors))
-  gaps <- by_feature(data$missing, rows)
-  if (is.null(gaps)) return(exposures)
+  if (is.null(data$missing)) return(exposures)
+  gaps <- take_columns(data$missing_by_feature, rows)
   gaps@x <- factors[cbind(rep(seq_along(rows), diff(gaps@p)), batch[gaps@i + 1])]
   pmax(exposures - as.matrix(members %*% gaps), 0)
 }

@@ -20,7 +20,7 @@ given_counts <- function(x, samples_in, threads, frame = parent.frame()) {
 }
 
 with_fitted_samples <- function(fit, data) {
-  data$rows <- match_fitted(fit, data$x, more = TRUE)
+  data$rows <- match_fitted(fit, data$x, more = TRUE, sums = data$sample_totals)
   data$unseen <- setdiff(seq_len(nrow(fit$w)), data$rows)
   lacking <- setdiff(feature_labels(fit)[data$unseen], others_row)
   if (length(lacking) > 0) {
@@ -32,7 +32,7 @@ with_fitted_samples <- function(fit, data) {
   if (!is.null(fit[["batch"]])) {
     data$batches <- list(factors = fit$batch_effects, of_sample = as.integer(fit$batch))
   }
-  data$totals <- known_totals(data$x, data$rows)
+  data$totals <- known_totals(data$x, data$rows, data$sample_totals)
   data$sizes <- data$totals / pmax(1 - unobserved_share(fit, data), 1e-12)
   data
 }
@@ -52,14 +52,16 @@ with_new_samples <- function(fit, data, x, absent, batch, threads) {
   data$unseen <- setdiff(which(!named | absent == "unobserved"), data$rows)
   batch <- fitted_batch(fit, batch, x, data)
   data$batches <- new_batches(fit, data, batch, absent, new_way("cpu", threads))
-  data$totals <- known_totals(data$x, data$rows)
+  data$totals <- known_totals(data$x, data$rows, data$sample_totals)
   require_raw(fit, data$x, data$totals)
   data
 }
 
-# Each sample's counts in the features that have one of the `rows`.
-known_totals <- function(x, rows) {
-  if (!anyNA(rows)) return(unname(if (is_shards(x)) x$sample_totals else Matrix::colSums(x, TRUE)))
+# Each sample's counts in the features that have one of the `rows`. `sums` are those of all.
+known_totals <- function(x, rows, sums = NULL) {
+  if (!anyNA(rows)) {
+    return(unname(sums %||% if (is_shards(x)) x$sample_totals else Matrix::colSums(x, TRUE)))
+  }
   unlist(map_blocks(x, \(block, samples) as.vector(Matrix::crossprod(block, 1 * !is.na(rows)))))
 }
 
@@ -84,6 +86,7 @@ map_batches <- function(fit, data, use) {
 
 # The share of each sample that is expected in its missing cells, and in the unseen features.
 unobserved_share <- function(fit, data) {
+  if (length(data$unseen) == 0 && is.null(data$missing)) return(0)
   shares <- map_batches(fit, data, function(samples, w, sums) {
     unseen <- colSums(w[data$unseen, , drop = FALSE])
     if (!is.null(data$missing)) {
@@ -97,27 +100,14 @@ unobserved_share <- function(fit, data) {
 
 # Each sample's tokens of each component, over that component's sum in its batch. A count then has
 # the mean w[i, ] %*% theta[, j], times its feature's factor.
-component_tokens <- function(fit, data, h = fit$h) {
-  mean_terms(replace(fit, "h", list(h)), size = data$sizes)$tokens
-}
-
-# A feature needs all its non-zeros at once, so shards come into memory some features at a time.
-feature_groups <- function(data, rows, non_zeros = 5e7) {
-  if (!is_shards(data$x)) return(list(rows))
-  split(rows, cumsum(pmin(data$feature_totals[rows], ncol(data$x))) %/% non_zeros)
-}
-
-# Ascending `rows` of the counts, or of their missing cells, as the columns of a matrix.
-by_feature <- function(x, rows) {
-  if (!is.null(x)) Matrix::t(take_rows(x, replace(logical(nrow(x)), rows, TRUE)))
-}
+component_tokens <- function(fit, data) mean_terms(fit, size = data$sizes)$tokens
 
 # The rows of the counts where `kept` is TRUE, in memory and without names.
-take_rows <- function(x, kept) {
+take_rows <- function(x, kept, threads = 1L) {
   size <- c(sum(kept), ncol(x))
   row <- cumsum(kept) * kept - 1L
   blocks <- map_blocks(x, function(block, samples) {
-    slots <- native("take_rows", list(x = block, row = row))
+    slots <- native("take_rows", list(x = block, row = row, threads = threads))
     block@Dim[1] <- size[1]
     block@Dimnames <- list(NULL, NULL)
     block@factors <- list()

@@ -19,13 +19,15 @@
 #' within a batch. A component that has a batch to itself has few markers, since they cannot be told
 #' from that batch's factors.
 #'
-#' Time grows with the non-zeros times the square of the rank. Shards are read ten times or more.
+#' It takes about as long as the fit did on the CPU, and longer at high ranks: time grows with the
+#' square of the rank, which can be up to 1,023. Shards are read fifteen times or more.
 #'
 #' @param fit A `bnmf_fit` of rank two or more.
 #' @param x The counts that were fitted, in any form that [bnmf()] takes. It may have more features,
 #'   as when only the variable genes were fitted. All are tested.
 #' @param against `"each"` asks that a feature weigh more than in each other component. `"rest"`
 #'   asks only that it weigh more than in the others together, so it can mark several.
+#' @inheritParams predict.bnmf_fit
 #' @inheritParams common-arguments
 #' @return A data frame with a [plot()][plot.bnmf_markers]. It has a row for each component and
 #'   feature, by falling `z` within a component, and prints the first few of each.
@@ -42,11 +44,11 @@
 #' table(markers$component[markers$q < 0.05])
 #' @export
 component_markers <- function(fit, x, ..., against = c("each", "rest"),
-                              samples_in = c("columns", "rows"), threads = NULL) {
+                              samples_in = c("columns", "rows"), device = NULL, threads = NULL) {
   check_dots_empty(...)
   fit <- observation_model(fit)
   against <- check_choice(against)
-  threads <- resolve_threads(threads)
+  way <- new_way(device %||% device_after(fit), threads)
   used <- fit$tokens >= 1
   if (sum(used) < 2 || nrow(fit$w) < 2) {
     abort(
@@ -54,13 +56,14 @@ component_markers <- function(fit, x, ..., against = c("each", "rest"),
       "{nrow(fit$w)} and {sum(used)}. Fit more of them."
     )
   }
-  data <- fitted_counts(fit, x, samples_in, threads)
-  reserve_memory(120 * nrow(data$x) * ncol(fit$w) + 48 * length(fit$h))
+  if (sum(used) == 1024) abort("fit", "Markers can be found for up to 1,023 components.")
+  data <- fitted_counts(fit, x, samples_in, way$threads)
+  reserve_memory(nrow(data$x) * (120 * ncol(fit$w) + 24 * nlevels(fit[["batch"]])))
   if (!all(used)) {
     inform("Leaving out {.val {as.character(component_labels(fit)[!used])}}, with no tokens.")
   }
   pooled <- if (against == "rest") unname(fit$tokens[used])
-  tests <- test_markers(fit, data, used, pooled, threads)
+  tests <- test_markers(fit, data, used, pooled, way)
   at <- order(data$rows)
   tests <- lapply(tests, \(values) values[at, , drop = FALSE])
   weights <- fit$w[data$rows[at], used, drop = FALSE]
@@ -72,58 +75,52 @@ component_markers <- function(fit, x, ..., against = c("each", "rest"),
   markers
 }
 
-marker_parts <- 5
+marker_parts <- 5L
 
-# `w` and `z`, as features by the `used` components.
-test_markers <- function(fit, data, used, pooled, threads) {
+# `w` and `z`, as features by the `used` components. See src/markers/markers.h.
+test_markers <- function(fit, data, used, pooled, way) {
+  fitted <- !is.na(data$rows)
   # Dealt in order of their totals, the parts have about the same tokens.
-  part <- (order(order(is.na(data$rows), -data$feature_totals, data$rows)) - 1) %% marker_parts
-  weights <- sample_weights(fit)
-  w <- z <- matrix(0, nrow(data$x), sum(used))
-  for (held in cli::cli_progress_along(unique(part), "Testing features")) {
-    theta <- tokens_by_others(fit, data, part != held - 1 & !is.na(data$rows), threads)
-    theta <- theta[used, , drop = FALSE] * by_column(weights, sum(used))
-    for (rows in feature_groups(data, which(part == held - 1))) {
-      counts <- by_feature(data$x, rows)
-      if (any(weights < 1)) counts@x <- counts@x * weights[counts@i + 1L]
-      batch <- data$batches$of_sample %||% rep(1L, ncol(theta))
-      tests <- native("markers", list(
-        by_feature = counts, missing = by_feature(data$missing, rows), theta = theta,
-        rank = nrow(theta), batches = max(batch), batch = batch - 1L, pooled = pooled,
-        threads = threads
-      ))
-      w[rows, ] <- t(tests$w)
-      z[rows, ] <- t(tests$z)
-    }
-  }
-  list(w = w, z = z)
+  part <- (order(order(!fitted, -data$feature_totals, data$rows)) - 1L) %% marker_parts
+  w <- fit$w[, used, drop = FALSE]
+  phi <- feature_phi(fit)
+  tables <- for_features(w / table_sizes(phi), data)
+  all_factors <- data$batches$factors %||% matrix(1, nrow(w))
+  factors <- for_features(all_factors, data, 1)
+  norms <- lapply(split(seq_along(part), part), function(own) {
+    crossprod(tables[own, , drop = FALSE], factors[own, , drop = FALSE])
+  })
+  whole <- Reduce(`+`, norms) + 1e-30
+  prior <- fit$prior
+  model <- list(
+    known = tables, rank = ncol(w), family = fit[["family"]], batches = ncol(factors),
+    hold_factors = TRUE, held_clumps = clumps_of(for_features(cbind(phi), data)),
+    prior = bnmf_prior(1, rep_len(prior$h, length(used))[used], prior$shape, prior$rate %||% 1)
+  )
+  data$batch <- (data$batches$of_sample %||% rep(1L, ncol(data$x))) - 1L
+  args <- list(
+    data = with_source(data), model = model, factors = if (ncol(factors) > 1) t(factors),
+    method = "collapsed", parts = length(norms), part = part,
+    fitted = 1L * fitted, norms = crossprod(w, all_factors),
+    # A component that the other parts hardly show would have a huge theta.
+    others_norms = unlist(lapply(norms, \(own) pmax(whole - own, whole / 100)), use.names = FALSE),
+    sizes = data$sizes, weights = sample_weights(fit) * (data$sizes > 0), pooled = pooled,
+    threads = way$threads, control = bnmf_control(200, placing_tolerance(fit, data, used))
+  )
+  on_device(way$device, sweep_seconds(data$x, ncol(w), 20, way$threads), function(gpu) {
+    native("markers", c(args, gpu = gpu), "Testing features", nrow(data$x))
+  })[c("w", "z")]
 }
 
-# component_tokens(), as the `kept` features alone would share them.
-tokens_by_others <- function(fit, data, kept, threads) {
-  rows <- data$rows[kept]
-  align <- function(w) w[rows, , drop = FALSE]
-  h <- do.call(cbind, map_blocks(data$x, function(block, samples) {
-    counts <- prepare_counts(take_rows(block, kept), "columns", threads)
-    if (!is.null(data$missing)) counts <- c(counts, missing_cells(take_rows(data$missing, kept)))
-    batches <- data[["batches"]]
-    if (!is.null(batches)) batches$of_sample <- batches$of_sample[samples]
-    new <- list(data = counts, rows = rows, align = align)
-    by_new_batch(fit, new, batches, \(...) place_roughly(fit, ..., threads))$samples$h
-  }))
-  component_tokens(fit, data, h)
-}
-
-# The `h` of whole samples from some of their features, to the precision that a test needs.
-place_roughly <- function(fit, counts, model, threads) {
-  share <- pmax(colSums(model$known), 0.01)
-  model$known <- normalise_columns(model$known)
-  margins <- native("place", list(
-    data = counts, model = model, threads = threads, method = fit$method,
-    control = bnmf_control(max_sweeps = 200, tol = 5e-3)
-  ))$samples
-  h <- (margins + smoothing(fit$method, fit$prior)$h) * model$ratio / share
-  list(samples = list(h = normalise_columns(h)))
+# Proportions need be no more exact than a sample's tokens can tell. A sweep goes only a part of the
+# way that is left: the least eigenvalue of the information in a token, which is small where
+# components are alike.
+placing_tolerance <- function(fit, data, used) {
+  shares <- proportions(fit$tokens[used])
+  w <- fit$w[, used, drop = FALSE]
+  scaled <- w * by_column(sqrt(shares), nrow(w)) / sqrt(drop(w %*% shares) + 1e-300)
+  pace <- min(eigen(crossprod(scaled), TRUE, TRUE)$values)
+  max(0.6 * pace / sqrt(max(typical_total(data$totals), 100, na.rm = TRUE)), 2e-4)
 }
 
 marker_table <- function(components, features, weights, tests, pooled) {

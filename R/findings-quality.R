@@ -30,9 +30,10 @@ component_quality <- function(fit, x, n = 10, ..., samples_in = c("columns", "ro
   check_dots_empty(...)
   fit <- check_fit(fit)
   n <- check_whole(n, 2, 100)
-  data <- fitted_counts(fit, x, samples_in, resolve_threads(threads))
+  threads <- resolve_threads(threads)
+  data <- fitted_counts(fit, x, samples_in, threads)
   top <- top_rows(fit$w, fit$w * (seq_len(nrow(fit$w)) %in% data$rows), n)
-  both <- samples_with_both(data, top)
+  both <- samples_with_both(data, top, threads)
   frex <- frex_scores(fit$w, 0.7)
   data.frame(
     component = component_labels(fit), share = unname(fit$tokens / sum(fit$tokens)),
@@ -43,10 +44,10 @@ component_quality <- function(fit, x, n = 10, ..., samples_in = c("columns", "ro
 }
 
 # For each set of the fit's features, how many samples have each pair of them.
-samples_with_both <- function(data, sets) {
+samples_with_both <- function(data, sets, threads) {
   kept <- data$rows %in% unlist(sets)
   blocks <- map_blocks(data$x, function(block, samples) {
-    present <- Matrix::t(take_rows(block, kept))
+    present <- Matrix::t(take_rows(block, kept, threads))
     present@x[] <- 1
     lapply(sets, function(set) {
       as.matrix(Matrix::crossprod(present[, match(set, data$rows[kept]), drop = FALSE]))

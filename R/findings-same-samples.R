@@ -2,8 +2,8 @@
 # vouch for that, and a fit does not hold its counts, so the evidence is in its totals and in `h`.
 
 # `x` is a dgCMatrix or shards, whose features are the `rows` of `w`, or NA.
-require_same_samples <- function(fit, x, rows, arg = "x") {
-  totals <- known_totals(x, rows)
+require_same_samples <- function(fit, x, rows, arg = "x", sums = NULL) {
+  totals <- known_totals(x, rows, sums)
   fitted <- unname(fit$totals)
   agree <- function(a, b) all(abs(a - b) <= 1e-5 * b)
   same <- agree(totals, fitted)

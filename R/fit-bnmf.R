@@ -228,6 +228,7 @@ bnmf <- function(x, rank, method = c("collapsed", "vb", "em", "gibbs"), prior = 
   check_call(data, model, plan, start)
 
   # Choose
+  data$large <- large_cells(data)
   chosen <- choose_model(data, model, plan, way, resumed)
   if (is.null(resumed)) report_choices(chosen$choices)
 

@@ -48,8 +48,8 @@ with_rank <- function(model, rank, data) {
     abort("argument", "A rank counts the", counted, "too, so it cannot be {rank}.")
   }
   model$rank <- rank
-  model$trend <- isTRUE(check_prior(model$prior)[["trend"]])
-  model$default_rate <- is.null(check_prior(model$prior)$rate)
+  prior <- check_prior(model$prior)
+  model[c("trend", "default_rate")] <- list(isTRUE(prior[["trend"]]), is.null(prior$rate))
   model$prior <- resolve_prior(model$prior, dim(data$x), rank, data$tokens, known, seeded > 0)
   model
 }

@@ -4,8 +4,9 @@ typical_total <- function(totals) stats::median(totals[totals > 0])
 
 # The cells that hold more than ten ordinary samples and a quarter of their feature's tokens, as a
 # data frame with the largest first. The common features of a sample that is merely deep do not
-# count.
+# count. A call that needs them often keeps them with its data, as `large`.
 large_cells <- function(data) {
+  if (!is.null(data[["large"]])) return(data$large)
   totals <- data$sample_totals
   least <- max(10 * typical_total(totals), 100)
   deep <- which(totals >= least)

@@ -67,7 +67,7 @@ match_features <- function(fit, x, arg) {
 }
 
 # The same, where `x` must have the fit's samples and, unless `more`, no other features.
-match_fitted <- function(fit, x, arg = "x", more = FALSE) {
+match_fitted <- function(fit, x, arg = "x", more = FALSE, sums = NULL) {
   named <- !is.null(colnames(x)) && !is.null(colnames(fit$h))
   if (ncol(x) != ncol(fit$h) || (named && !identical(colnames(x), colnames(fit$h)))) {
     abort(
@@ -83,6 +83,6 @@ match_fitted <- function(fit, x, arg = "x", more = FALSE) {
       "which the fit lacks. Keep only the fit's features."
     )
   }
-  require_same_samples(fit, x, rows, arg)
+  require_same_samples(fit, x, rows, arg, sums)
   rows
 }

@@ -13,12 +13,13 @@ fit_log_lik <- function(fit, data, quick = NULL) {
 # In double, over the non-zeros. The mean number of a cell's tables is its mean over rho.
 log_lik_by_sums <- function(fit, data) {
   w <- pmax(fit$w / table_sizes(feature_phi(fit)), least_weight)
-  terms <- mean_terms(fit)
+  terms <- mean_terms(fit, threads = fit$threads)
   over <- function(routine, x, ...) {
     sum_products(routine, x, w, terms$tokens, fit$threads, terms, ...)
   }
-  masses <- if (is.null(terms$factors)) colSums(w) else crossprod(w, terms$factors)[, terms$batch]
-  tables <- sum(masses * terms$tokens) - over("power_product", data$missing, power = 1)
+  masses <- if (is.null(terms$factors)) colSums(w) else crossprod(w, terms$factors)
+  tables <- scale_columns(terms$tokens, fit$threads, 0, masses, terms$batch, kept = FALSE)$sums
+  tables <- sum(tables) - over("power_product", data$missing, power = 1)
   clumps <- if (any(feature_phi(fit) > 0)) log1p(feature_phi(fit))
   over("log_mass", data$x, clumps = clumps) - data$log_factorials - tables
 }

@@ -62,14 +62,18 @@ batch_w <- function(fit, batch) {
 }
 
 # The mean of cell (i, j) is (w %*% tokens)[i, j], times factors[i, batch[j]] if there are batches.
-mean_terms <- function(fit, samples = seq_len(ncol(fit$h)), size = fit$size[samples]) {
-  tokens <- fit$h[, samples, drop = FALSE] * by_column(size, nrow(fit$h))
-  if (is.null(fit[["batch"]])) return(list(tokens = tokens))
-  batch <- droplevels(fit$batch[samples])
-  factors <- fit$batch_effects[, match(levels(batch), levels(fit$batch)), drop = FALSE]
-  batch <- as.integer(batch)
-  norms <- crossprod(fit$w, factors)
-  list(tokens = tokens / norms[, batch, drop = FALSE], factors = factors, batch = batch)
+mean_terms <- function(fit, samples = NULL, size = fit$size[samples %||% TRUE], threads = 1) {
+  h <- if (is.null(samples)) fit$h else fit$h[, samples, drop = FALSE]
+  terms <- list()
+  if (!is.null(fit[["batch"]])) {
+    batch <- fit$batch[samples %||% TRUE]
+    present <- tabulate(batch, nlevels(batch)) > 0
+    terms$factors <- fit$batch_effects[, present, drop = FALSE]
+    terms$batch <- cumsum(present)[batch]
+  }
+  scales <- if (length(terms) == 0) 1 else 1 / crossprod(fit$w, terms$factors)
+  tokens <- scale_columns(h, threads, 0, scales, terms$batch, times = size, names = dimnames(h))
+  c(terms, list(tokens = tokens$values))
 }
 
 expected_cells <- function(fit, features, samples) {

@@ -8,19 +8,19 @@ smoothing <- function(method, prior) if (method == "em") list(w = 0, h = 0) else
 # Under the trend, the solver's is of other means than the fit's, and of counts that were weighed.
 solver_gives_likelihood <- function(model) !follows_trend(model)
 
-# The tokens in a table of each component, in each sample. `w` is on the scale of tables.
-tokens_per_table <- function(w, rho, factors, batch) {
+# The tokens in a table of each component, in each batch. `w` is on the scale of tables.
+tokens_per_table <- function(w, rho, factors) {
   if (is.null(factors)) return(drop(crossprod(w, rho)) / colSums(w))
-  (crossprod(w * rho, factors) / crossprod(w, factors))[, batch, drop = FALSE]
+  crossprod(w * rho, factors) / crossprod(w, factors)
 }
 
-# Margins of tables as tokens. Each sample's add up to its counts, unless it has missing cells.
-margins_as_tokens <- function(margins, ratio, data) {
-  if (identical(ratio, 1)) return(margins)
-  tokens <- margins * ratio
-  found <- colSums(tokens)
-  exact <- found > 0 & (if (is.null(data$missing)) TRUE else diff(data$missing@p) == 0)
-  tokens * by_column(ifelse(exact, data$sample_totals / found, 1), nrow(tokens))
+# Margins of tables as tokens, by scale_columns(). Each sample's add up to its counts, unless it has
+# missing cells.
+margins_as_tokens <- function(margins, ratio, data, threads, batch = NULL, ...) {
+  if (identical(ratio, 1)) return(list(values = margins))
+  gaps <- if (!is.null(data$missing)) diff(data$missing@p) > 0
+  totals <- replace(data$sample_totals, gaps, NA)
+  scale_columns(margins, threads, 0, ratio, batch, totals, ...)
 }
 
 # The estimates of a solver's result, with their names. `ordered` takes the solver's components to
@@ -53,9 +53,13 @@ estimates_of <- function(result, data, model, method, threads) {
     columns = ordered, names = list(features, components)
   )
   if (!is.null(model$known)) w[, seq_len(ncol(model$known))] <- model$known
-  h <- proportions_of(found$h, found$add_h, threads, ordered, names = list(components, samples))
+  h <- scale_columns(
+    found$h, threads, found$add_h, found[["ratio"]] %||% 1, data[["batch"]] + 1L, 1,
+    rows = ordered, names = list(components, samples)
+  )
+  if (!is.null(found[["ratio"]])) found$size <- found$size * h$sums
   list(
-    w = w, h = h, size = stats::setNames(found$size, samples),
+    w = w, h = h$values, size = stats::setNames(found$size, samples),
     tokens = stats::setNames(found$tokens[ordered], components),
     totals = stats::setNames(found$totals, samples),
     phi = if (is_negbin(model)) stats::setNames(found$phi, features),
@@ -81,17 +85,22 @@ tables_as_tokens <- function(found, result, data, model, threads) {
   w <- proportions_of(found$w, found$add_w, threads)
   if (sampled) w <- w / rho
   if (!is.null(model$known)) w[, seq_len(ncol(model$known))] <- model$known / rho
-  ratio <- tokens_per_table(w, rho, result[["factors"]], data[["batch"]] + 1L)
+  ratio <- tokens_per_table(w, rho, result[["factors"]])
   weights <- data[["weights"]] %||% 1
-  tables <- if (identical(weights, 1)) result$samples else t(t(result$samples) / weights)
-  margins <- margins_as_tokens(tables, ratio, data)
-  found$tokens <- rowSums(margins)
-  found$totals <- if (is.null(data$missing)) data$sample_totals else colSums(margins)
+  margins <- margins_as_tokens(
+    result$samples, ratio, data, threads, data[["batch"]] + 1L,
+    times = 1 / weights, kept = FALSE
+  )
+  found$tokens <- margins$row_sums
+  tables <- if (is.null(result[["lent"]])) found$totals else colSums(found$h)
+  found$totals <- data$sample_totals
+  if (!is.null(data$missing)) {
+    found$totals <- ifelse(diff(data$missing@p) > 0, margins$sums / weights, found$totals)
+  }
   if (sampled) return(replace(found, "size", list(c(result$size))))
-  h <- proportions_of(found$h, found$add_h, threads) * ratio
-  size <- found$size * colSums(h) / weights
-  scaled <- list(w = w * rho, h = h, size = size, add_w = 0, add_h = 0)
-  replace(found, names(scaled), scaled)
+  # The `ratio` is left for the one pass that makes `h`, which also completes the size.
+  size <- found$size / weights / (tables + sum(rep_len(found$add_h, model$rank)))
+  replace(found, c("w", "add_w", "ratio", "size"), list(w * rho, 0, ratio, size))
 }
 
 # The state that gives a fit's estimates, with the `ratio` of its tokens to its tables.
@@ -108,11 +117,11 @@ state_of <- function(fit) {
     state$own_clumps <- clumps_of(fit[["own_phi"]] %||% fit$phi)
     rho <- table_sizes(fit[["own_phi"]] %||% fit$phi)
     w <- normalise_columns(w / rho)
-    state$ratio <- tokens_per_table(w, rho, state$factors, as.integer(fit[["batch"]]))
-    h <- h / state$ratio
-    size <- fit$size * sample_weights(fit) * colSums(h)
+    state$ratio <- tokens_per_table(w, rho, state$factors)
+    tables <- scale_columns(h, 1, 0, 1 / state$ratio, fit[["batch"]], 1)
+    size <- fit$size * sample_weights(fit) * tables$sums
     totals <- pmax(size * (fit$prior$rate + 1) - fit$prior$shape, 0) * (totals > 0)
-    h <- normalise_columns(h)
+    h <- tables$values
   }
   if (isTRUE(fit$prior[["strength"]] > 0)) {
     state$lent <- fit$prior$strength * unname(as.matrix(h %*% fit$neighbours))
@@ -143,5 +152,9 @@ continued_state <- function(fit, rows, model) {
 # The tokens of each component in each fitted sample.
 token_margins <- function(fit) {
   state <- state_of(fit)
-  margins_as_tokens(state$samples, state$ratio, list(sample_totals = fit$totals))
+  totals <- list(sample_totals = fit$totals)
+  margins_as_tokens(
+    state$samples, state$ratio, totals, 1, fit[["batch"]],
+    names = dimnames(fit$h)
+  )$values
 }

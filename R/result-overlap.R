@@ -66,7 +66,7 @@ check_zeros <- function(fit, data, rows, has_choice, arg) {
 }
 
 report_empty_samples <- function(data, rows, arg) {
-  totals <- if (anyNA(rows)) known_totals(data$x, rows) else data$sample_totals
+  totals <- known_totals(data$x, rows, data$sample_totals)
   empty <- which(totals == 0)
   if (length(empty) == 0) return(invisible())
   inform(

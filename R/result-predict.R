@@ -35,7 +35,7 @@ predict.bnmf_fit <- function(object, newdata = NULL, type = c("proportions", "co
   object <- check_fit(object, "object")
   type <- check_choice(type)
   absent <- check_absent(absent)
-  way <- new_way(device %||% if (identical(object[["device"]], "cpu")) "cpu" else "auto", threads)
+  way <- new_way(device %||% device_after(object), threads)
   check_batch_is_new(batch, newdata)
   if (is.null(newdata)) return(if (type == "counts") token_margins(object) else object$h)
 

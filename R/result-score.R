@@ -60,7 +60,7 @@ log_score <- function(fit, x, ..., criterion = c("tokens", "completion"), batch 
 
 # The summed log probabilities of the tokens of `x`, whose features are the `rows` of the fit.
 score_tokens <- function(fit, x, missing, threads, rows = seq_len(nrow(x))) {
-  terms <- mean_terms(fit, size = rep(1, ncol(fit$h)))
+  terms <- mean_terms(fit, size = 1, threads = threads)
   terms$factors <- terms$factors[rows, , drop = FALSE]
   w <- fit$w[rows, , drop = FALSE]
   sum_products("log_product", x, w, terms$tokens, threads, terms, missing = missing)
@@ -73,7 +73,8 @@ sum_products <- function(routine, x, w, h, threads, terms = NULL, ...) {
   args <- list(w_by_feature = t(w), rank = ncol(w), threads = threads, ...)
   if (!is.null(terms$factors)) args$factors_by_feature <- t(terms$factors)
   sum_blocks(x, function(block, samples) {
-    own <- list(x = block, h = h[, samples, drop = FALSE], batch = terms$batch[samples] - 1L)
+    own <- list(x = block, h = h, batch = terms$batch[samples] - 1L)
+    if (length(samples) < ncol(h)) own$h <- h[, samples, drop = FALSE]
     native(routine, c(args, own))$sum
   })
 }

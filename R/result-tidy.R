@@ -85,7 +85,7 @@ augment.bnmf_fit <- function(x, data, ..., samples_in = c("columns", "rows")) {
   reserve_memory(120 * length(counts@x))
   i <- match_fitted(x, counts, "data")[counts@i + 1L]
   j <- rep(seq_len(ncol(counts)), diff(counts@p))
-  terms <- mean_terms(x, size = rep(1, ncol(x$h)))
+  terms <- mean_terms(x, size = 1)
   total <- largest <- double(length(i))
   component <- rep(1L, length(i))
   for (k in seq_len(ncol(x$w))) {

@@ -10,6 +10,7 @@ component_markers(
   ...,
   against = c("each", "rest"),
   samples_in = c("columns", "rows"),
+  device = NULL,
   threads = NULL
 )
 }
@@ -26,6 +27,9 @@ asks only that it weigh more than in the others together, so it can mark several
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}
+
+\item{device}{As for \code{\link[=bnmf]{bnmf()}}. \code{NULL} means the CPU for a fit that was made there, and otherwise
+\code{"auto"}.}
 
 \item{threads}{The most threads to use. \code{NULL} reads the option \code{bnmf.threads}, and otherwise
 takes the cores that this process may use.}
@@ -62,7 +66,8 @@ Samples count for as much as they did in the fit. With batches, the evidence is 
 within a batch. A component that has a batch to itself has few markers, since they cannot be told
 from that batch's factors.
 
-Time grows with the non-zeros times the square of the rank. Shards are read ten times or more.
+It takes about as long as the fit did on the CPU, and longer at high ranks: time grows with the
+square of the rank, which can be up to 1,023. Shards are read fifteen times or more.
 }
 
 \examples{

@@ -12,6 +12,14 @@ std::unique_ptr<Engine> placing_engine(const Problem& problem, Backend& backend)
   return engine;
 }
 
+void place_roughly(Engine& engine, Rule rule) {
+  Phase phase{rule, 4, 0, true};
+  phase.streak = 14;  // for a momentum of 0.8
+  engine.update({Action::kEvenMargins, Axis::kSamples});
+  engine.begin(phase);
+  engine.place(false);
+}
+
 Placed place(Engine& engine, Phase phase, bool progress) {
   phase.learns = false;
   engine.begin(phase);

@@ -11,6 +11,9 @@ namespace bnmf {
 // A lone member's engine, in which every sample has equal proportions.
 std::unique_ptr<Engine> placing_engine(const Problem& problem, Backend& backend);
 
+// A few cheap sweeps of each sample, from equal proportions.
+void place_roughly(Engine& engine, Rule rule = Rule::kPlain);
+
 struct Placed {
   std::vector<float> margins;  // M
   int unconverged = 0;

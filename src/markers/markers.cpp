@@ -5,32 +5,19 @@
 #include <limits>
 #include <vector>
 
+#include "base/cpu/flush_denormals.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "markers/others.h"
 #include "markers/regression.h"
 
 namespace bnmf {
 namespace {
 
-Design design_of(const MarkerProblem& problem, Watch& watch) {
-  const int rank = problem.rank;
-  Design design{{problem.theta, rank, problem.counts.features},
-                problem.batch,
-                Eigen::MatrixXd::Zero(rank, problem.batches),
-                std::vector<Eigen::MatrixXd>(problem.batches, Eigen::MatrixXd::Zero(rank, rank))};
-  for (int j = 0; j < design.theta.cols(); ++j) {
-    const auto theta = design.theta.col(j);
-    design.sums.col(problem.batch[j]) += theta;
-    design.squares[problem.batch[j]].noalias() += theta * theta.transpose();
-    watch.check();
-  }
-  return design;
-}
-
-Observations of_feature(const Counts& cells, std::int64_t i) {
-  if (cells.non_zeros == 0) return {0, nullptr, nullptr};
-  const int first = cells.start[i];
-  return {cells.start[i + 1] - first, cells.feature + first, cells.value + first};
+void take_missing(const Counts& by_feature, int i, Observations& missing) {
+  if (by_feature.non_zeros == 0) return;
+  missing.sample.assign(by_feature.feature + by_feature.start[i],
+                        by_feature.feature + by_feature.start[i + 1]);
 }
 
 double weakest_z(const Eigen::VectorXd& w, const Eigen::MatrixXd& variance, int k) {
@@ -55,32 +42,59 @@ double pooled_z(const Eigen::VectorXd& w, const Eigen::MatrixXd& variance, int k
 
 }  // namespace
 
-void test_markers(const MarkerProblem& problem, double* w, double* z, int threads, Watch& watch) {
-  const Counts& counts = problem.counts;
-  const int rank = problem.rank;
-  const int features = counts.samples;
+void test_markers(const MarkerProblem& problem, double* w, double* z, Hardware hardware,
+                  Watch& watch) {
+  const Data& data = problem.fit.data;
+  const Model& model = problem.fit.model;
+  const int rank = model.rank;
+  const int features = data.counts.features;
   const double square = 1.0 * rank * rank;
-  const double lines = counts.non_zeros + 1.0 * features * (rank + problem.batches);
-  Pool pool(useful_threads(lines * square, threads), watch);
-  require_host_memory(sizeof(double) * (square * (problem.batches + 5.0 * pool.size()) +
-                                        6.0 * rank * problem.batches * pool.size()));
+  const double lines = data.non_zeros() + 1.0 * features * (rank + model.batches);
+  Pool pool(useful_threads(lines * square, hardware.threads), watch);
+  const double longest =
+      std::min(*std::max_element(data.feature_totals, data.feature_totals + features),
+               1.0 * data.counts.samples);
+  require_host_memory(8 * (square * model.batches + (rank + 16.0) * data.counts.samples) +
+                      8 * (5 * square + (rank + 16.0) * (6 * model.batches + longest)) *
+                          pool.size());
 
-  const Design design = design_of(problem, watch);
+  Others others(problem, hardware, watch);
+  Theta theta(rank, data.counts.samples);
+  Design design(theta, data.batch, model.batches);
   std::vector<Regression> regressions(pool.size(), Regression(design, watch));
-  pool.for_each(features, [&](std::int64_t item, int thread) {
-    const Observations seen = of_feature(counts, item);
-    const Observations missing = of_feature(problem.missing, item);
-    Regression& regression = regressions[thread];
-    regression.estimate(seen, missing);
-    const Eigen::MatrixXd& variance = regression.variance(seen, missing);
-    for (int k = 0; k < rank; ++k) {
-      w[item * rank + k] = regression.w()[k];
-      z[item * rank + k] = problem.pooled != nullptr
-                               ? pooled_z(regression.w(), variance, k, problem.pooled)
-                               : weakest_z(regression.w(), variance, k);
+  std::vector<Observations> missing(pool.size());
+  for (int part = 0; part < problem.parts; ++part) {
+    std::vector<int> tested;
+    for (int i = 0; i < features; ++i) {
+      if (problem.part[i] == part) tested.push_back(i);
     }
-    watch.advance(1);
-  });
+    // The longest first, so that the threads end together.
+    std::stable_sort(tested.begin(), tested.end(),
+                     [&](int a, int b) { return data.feature_totals[a] > data.feature_totals[b]; });
+    others.place(part, pool, theta);
+    design.add_up(pool);
+    const auto test = [&](int place, const Observations& seen, int thread) {
+      [[maybe_unused]] const cpu::FlushDenormals flush;
+      const int i = tested[place];
+      const auto of_feature = [&](auto* matrix, int k) -> auto& {
+        return matrix[line_offset(features, k) + i];
+      };
+      take_missing(data.missing_by_feature, i, missing[thread]);
+      Regression& regression = regressions[thread];
+      regression.run(
+          Eigen::VectorXd::NullaryExpr(
+              rank, [&](Eigen::Index k) { return of_feature(model.known_w, static_cast<int>(k)); }),
+          seen, missing[thread]);
+      for (int k = 0; k < rank; ++k) {
+        of_feature(w, k) = regression.w()[k];
+        of_feature(z, k) = problem.pooled != nullptr
+                               ? pooled_z(regression.w(), regression.variance(), k, problem.pooled)
+                               : weakest_z(regression.w(), regression.variance(), k);
+      }
+      watch.advance(1);
+    };
+    for_each_feature(data, tested, problem.weights, pool, test);
+  }
 }
 
 }  // namespace bnmf

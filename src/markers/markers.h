@@ -5,24 +5,36 @@
 // it fixed would hand that w back as a finding.
 #pragma once
 
+#include "base/hardware.h"
 #include "base/watch.h"
-#include "data/counts.h"
+#include "sweep/problem.h"
+#include "sweep/schedule.h"
 
 namespace bnmf {
 
-// The two sparse matrices are transposed: each of their columns is a feature.
+// The features are dealt into parts, and each part is tested on the theta that the others give.
 struct MarkerProblem {
-  Counts counts;
-  Counts missing;  // empty if every cell was observed
-  int rank = 0;
-  const double* theta = nullptr;  // rank by samples
-  int batches = 1;
-  const int* batch = nullptr;      // of each sample, from 0
+  // Every component is known, on the scale of tables. There is a batch or more, whose factors are
+  // held.
+  Problem fit;
+  const double* factors = nullptr;  // batches by features; null if all are one
+  Phase placing;
+
+  int parts = 0;
+  const int* part = nullptr;    // of each feature, from 0
+  const int* fitted = nullptr;  // 0 for a feature that the fit lacks, which places no sample
+
+  const double* norms = nullptr;         // rank by batches: the tokens that a theta of one expects
+  const double* others_norms = nullptr;  // the same for each part: the tables outside it
+  const double* sizes = nullptr;         // each sample's tokens
+  const double* weights = nullptr;       // and what they weigh
+
   const double* pooled = nullptr;  // each component's tokens, to compare one with the rest pooled
 };
 
-// Writes two matrices of rank by features: w, and the weakest z of w[k] > w[l] over every other l,
+// Writes two matrices of features by rank: w, and the weakest z of w[k] > w[l] over every other l,
 // or else the z of w[k] > the others' pooled w.
-void test_markers(const MarkerProblem& problem, double* w, double* z, int threads, Watch& watch);
+void test_markers(const MarkerProblem& problem, double* w, double* z, Hardware hardware,
+                  Watch& watch);
 
 }  // namespace bnmf

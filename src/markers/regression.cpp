@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 namespace bnmf {
 namespace {
 
-constexpr int kTile = 256;
-constexpr int kPlainSteps = 3;
 constexpr int kMostSteps = 100;
 // The squared length of the last step, in standard errors. What then remains is far shorter.
 constexpr double kSettled = 0.01;
@@ -29,158 +29,204 @@ void solve(const Eigen::MatrixXd& factor, Values& values) {
   factor.transpose().triangularView<Eigen::Upper>().solveInPlace(values);
 }
 
+Eigen::Map<const Eigen::ArrayXd> counts_of(const Observations& seen, Range cells) {
+  return {seen.count.data() + cells.begin, cells.end - cells.begin};
+}
+
 }  // namespace
+
+Design::Design(const Theta& lines, const int* batch_of, int batches)
+    : theta(lines),
+      batch(batch_of),
+      sums(theta.rank, batches),
+      squares(theta.rank * theta.rank, batches) {}
+
+// Each piece has some samples of one batch. The pieces are added in their order.
+void Design::add_up(Pool& pool) {
+  const std::size_t most = std::max(theta.samples / 64, 4096);
+  std::vector<std::vector<int>> pieces;
+  std::vector<int> open(sums.cols(), -1);
+  for (int j = 0; j < theta.samples; ++j) {
+    int& piece = open[batch[j]];
+    if (piece < 0 || pieces[piece].size() == most) {
+      piece = static_cast<int>(pieces.size());
+      pieces.emplace_back();
+    }
+    pieces[piece].push_back(j);
+  }
+  const auto count = static_cast<Eigen::Index>(pieces.size());
+  Eigen::MatrixXd found = Eigen::MatrixXd::Zero(theta.rank + squares.rows(), count);
+  const std::vector<double> ones(cpu::kTileLines, 1);
+  pool.for_each(count, [&](std::int64_t piece, int /*thread*/) {
+    const std::vector<int>& samples = pieces[piece];
+    Lines lines(theta);
+    cpu::for_tiles({0, static_cast<int>(samples.size())}, [&](Range tile) {
+      lines.gather({samples.begin() + tile.begin, samples.begin() + tile.end}, true);
+      lines.add({0, tile.end - tile.begin}, ones.data(), &found(0, piece));
+      lines.add_squares({0, tile.end - tile.begin}, ones.data(), &found(theta.rank, piece));
+    });
+  });
+  sums.setZero();
+  squares.setZero();
+  for (Eigen::Index piece = 0; piece < count; ++piece) {
+    const int b = batch[pieces[piece][0]];
+    sums.col(b) += found.col(piece).head(theta.rank);
+    const Eigen::Map<Eigen::MatrixXd> lower(&found(theta.rank, piece), theta.rank, theta.rank);
+    Eigen::Map<Eigen::MatrixXd>(&squares(0, b), theta.rank, theta.rank) +=
+        Eigen::MatrixXd(lower.selfadjointView<Eigen::Lower>());
+  }
+}
 
 Regression::Regression(const Design& design, Watch& watch)
     : design_(design),
       watch_(watch),
-      tile_(kTile, design.theta.rows()),
-      inverse_mean_(kTile),
-      weight_(kTile),
-      weighted_(kTile) {}
+      rank_(design.theta.rank),
+      seen_(design.theta),
+      missing_(design.theta),
+      sums_(Eigen::MatrixXd::Zero(design.theta.stride, design.sums.cols())),
+      mean_(cpu::kTileLines),
+      weight_(cpu::kTileLines),
+      batch_(cpu::kTileLines) {}
 
-// Copies the thetas of some non-zeros into rows, so that all the arithmetic runs down columns.
+// Calls use(tile, mu, weight) for each tile of some cells, where it is to set their weights.
 template <class Use>
-void Regression::for_tiles(Observations seen, Use use) {
-  for (int first = 0, size = 0; first < seen.size; first += size) {
-    size = std::min(kTile, seen.size - first);
-    const Observations part{size, seen.sample + first, seen.count + first};
-    if (part.sample != held_) {
-      for (int t = 0; t < size; ++t) tile_.row(t) = design_.theta.col(part.sample[t]);
-      held_ = part.sample;
-    }
-    inverse_mean_.head(size).noalias() = tile_.topRows(size) * w_;
-    inverse_mean_.head(size) = inverse_mean_.head(size).cwiseInverse();
-    use(part, Eigen::Map<const Eigen::ArrayXd>(part.count, size), inverse_mean_.head(size).array());
-    if (first > 0) watch_.check();
-  }
+void Regression::over_cells(const Lines& lines, const Observations& cells, Use use) {
+  cpu::for_tiles({0, cells.size()}, [&](Range tile) {
+    const int size = tile.end - tile.begin;
+    lines.multiply(tile, w_.data(), mean_.data());
+    // So that no weight overflows in single precision.
+    mean_.head(size) = mean_.head(size).max(1e-17);
+    for (int t = 0; t < size && has_factors(); ++t)
+      batch_[t] = design_.batch[cells.sample[tile.begin + t]];
+    use(tile, mean_.head(size), weight_.head(size));
+    if (tile.begin % (64 * cpu::kTileLines) == cpu::kTileLines) watch_.check();
+  });
 }
 
 void Regression::clear(Squares& squares) const {
-  squares.sum.setZero(w_.size(), w_.size());
-  squares.by_batch.setZero(w_.size(), sums_.cols());
+  squares.sum.setZero(rank_, rank_);
+  squares.by_batch.setZero(sums_.rows(), sums_.cols());
 }
 
-// Adds the tile, with its weights.
-void Regression::add_squares(Observations part, Squares& squares) {
-  const Eigen::Index rank = w_.size();
-  for (Eigen::Index k = 0; k < rank; ++k) {
-    weighted_.head(part.size) = weight_.head(part.size).cwiseProduct(tile_.col(k).head(part.size));
-    squares.sum.col(k).tail(rank - k).noalias() +=
-        tile_.topRightCorner(part.size, rank - k).transpose() * weighted_.head(part.size);
-  }
+// Adds a tile, and uses up its weights.
+void Regression::add_squares(const Lines& lines, Range tile, Squares& squares) {
+  lines.add_squares(tile, weight_.data(), squares.sum.data());
   if (!has_factors()) return;
-  for (int t = 0; t < part.size; ++t) {
-    const int j = part.sample[t];
-    squares.by_batch.col(design_.batch[j]) += weight_[t] / inverse_mean_[t] * design_.theta.col(j);
-  }
+  weight_.head(tile.end - tile.begin) *= mean_.head(tile.end - tile.begin);
+  lines.scatter(tile, weight_.data(), batch_.data(), squares.by_batch.data());
 }
 
-// G follows w, so a sample tells of w only through theta - mu drift. This makes the sum one of the
-// squares of that, and adds the prior's part but for kPrior / w^2.
+// G follows w, so a sample tells of w only through theta - mu drift, where the drift is the slope
+// of -log G in w. This makes the sum one of the squares of that, and adds the prior's part but for
+// kPrior / w^2.
 void Regression::allow_for_factors(Squares& squares) const {
   if (!has_factors()) return;
+  const Eigen::VectorXd pull = prior_.cwiseQuotient(w_);
   for (Eigen::Index b = 0; b < sums_.cols(); ++b) {
-    auto own = squares.by_batch.col(b);
-    own += prior_.col(b).cwiseQuotient(w_);
-    own -= (own.dot(w_) + kPrior) / 2 * drift_.col(b);
-    for (Eigen::Index k = 0, below = w_.size(); below > 0; ++k, --below) {
-      squares.sum.col(k).tail(below) -=
-          own[k] * drift_.col(b).tail(below) + drift_(k, b) * own.tail(below);
-    }
+    auto own = squares.by_batch.col(b).head(rank_);
+    own += pull.cwiseProduct(sums().col(b));
+    own -= (own.dot(w_) + kPrior) / 2 * inverse_[b] * sums().col(b);
   }
+  seen_.subtract_products(squares.by_batch.data(), sums_.data(), static_cast<int>(sums_.cols()),
+                          inverse_.data(), squares.sum.data());
 }
 
 // The slope is the sum of theta y / mu, and the information that of theta theta' y / mu^2.
-void Regression::measure(Observations seen, bool with_information) {
-  slope_.setZero(w_.size());
+void Regression::measure(const Observations& seen, bool with_information) {
+  slope_.setZero(rank_);
   if (with_information) clear(information_);
-  for_tiles(seen, [&](Observations part, const auto& y, const auto& inverse_mean) {
-    weight_.head(part.size) = y * inverse_mean;
-    slope_.noalias() += tile_.topRows(part.size).transpose() * weight_.head(part.size);
+  over_cells(seen_, seen, [&](Range tile, const auto& mean, auto weight) {
+    weight = counts_of(seen, tile) / mean;
+    seen_.add(tile, weight_.data(), slope_.data());
     if (!with_information) return;
-    weight_.head(part.size).array() *= inverse_mean;
-    add_squares(part, information_);
+    weight /= mean;
+    add_squares(seen_, tile, information_);
   });
   if (with_information) allow_for_factors(information_);
 }
 
 void Regression::update_factors() {
   if (!has_factors()) return;
-  exposure_.setZero();
-  for (Eigen::Index b = 0; b < sums_.cols(); ++b) {
-    const double expected = kPrior + sums_.col(b).dot(w_);
-    factors_[b] = (kPrior + counts_[b]) / expected;
-    drift_.col(b) = sums_.col(b) / expected;
-    exposure_ += factors_[b] * sums_.col(b);
-  }
+  inverse_.noalias() = sums().transpose() * w_;
+  inverse_ = (inverse_.array() + kPrior).inverse();
+  factors_ = (counts_.array() + kPrior) * inverse_.array();
+  exposure_.noalias() = sums() * factors_;
 }
 
-void Regression::estimate(Observations seen, Observations missing) {
-  sums_ = design_.sums;
-  for (int t = 0; t < missing.size; ++t)
-    sums_.col(design_.batch[missing.sample[t]]) -= design_.theta.col(missing.sample[t]);
+void Regression::start(const Eigen::VectorXd& guess, const Observations& seen,
+                       const Observations& missing) {
+  auto observed = sums_.topRows(rank_);
+  observed = design_.sums;
+  for (const int j : missing.sample) {
+    observed.col(design_.batch[j]) -=
+        Eigen::Map<const Eigen::VectorXf>(design_.theta.line(j), rank_).cast<double>();
+  }
   // A component that no observed sample has gets a huge weight, with a variance to match.
-  sums_ = sums_.cwiseMax(1e-6);
-  drift_.resizeLike(sums_);
+  observed = observed.cwiseMax(1e-6);
   factors_.setOnes(sums_.cols());
-  exposure_ = sums_.rowwise().sum();
-  prior_ = (kPrior * exposure_.cwiseInverse()).asDiagonal() * sums_;
-  counts_ = prior_.colwise().sum();
-  for (int t = 0; t < seen.size; ++t) counts_[design_.batch[seen.sample[t]]] += seen.count[t];
+  exposure_ = observed.rowwise().sum();
+  prior_ = kPrior * exposure_.cwiseInverse();
+  counts_.noalias() = observed.transpose() * prior_;
+  for (int t = 0; t < seen.size() && has_factors(); ++t)
+    counts_[design_.batch[seen.sample[t]]] += seen.count[t];
 
-  const auto plain_step = [&] {
-    measure(seen, false);
-    w_ = (kPrior + w_.array() * slope_.array()) / exposure_.array();
-    update_factors();
-  };
-  w_.setOnes(exposure_.size());
-  for (int steps = 0; steps < kPlainSteps; ++steps) plain_step();
-  for (int steps = 0; steps < kMostSteps; ++steps) {
-    measure(seen, true);
+  // Newton's steps are slow to leave a weight near zero, so each gains about its error.
+  const double total = counts_of(seen, {0, seen.size()}).sum();
+  w_ = guess.array() + 1e-100;
+  w_ *= total / exposure_.dot(w_);
+  w_ = w_.array() + prior_.array() + std::sqrt(total) / exposure_.sum();
+  update_factors();
+}
+
+void Regression::estimate(const Observations& seen) {
+  double length = std::numeric_limits<double>::infinity();
+  bool outdated = true;
+  for (int steps = 0; steps < kMostSteps && length > kSettled; ++steps) {
+    measure(seen, outdated);
     // At the optimum exposure - slope = kPrior / w. With the larger of the two as the prior's pull,
     // a weight on its way to nearly zero gets there in one of Newton's steps, and does not cross.
     const auto pull = (exposure_ - slope_).array().max(kPrior / w_.array());
-    information_.sum.diagonal().array() += pull / w_.array();
-    factorise(information_.sum);
+    factor_ = information_.sum;
+    factor_.diagonal().array() += pull / w_.array();
+    factorise(factor_);
     slope_.array() += kPrior / w_.array() - exposure_.array();
     step_ = slope_;
-    solve(information_.sum, step_);
+    solve(factor_, step_);
     w_ = (w_ + step_).cwiseMax(0.1 * w_).cwiseMax(kPrior * exposure_.cwiseInverse());
     update_factors();
-    if (!(step_.dot(slope_) > kSettled)) break;
-    plain_step();
+    // The information serves again while the means change little, and the steps shrink fast.
+    const double before = std::exchange(length, step_.dot(slope_));
+    outdated = length > 0.02 * seen.size() || length > before / 4;
   }
 }
 
 // The meat has the weights (y / mu - G)^2. This is its value if every observed y were zero.
-void Regression::start_meat(Observations missing) {
+void Regression::start_meat(const Observations& missing) {
   clear(meat_);
   for (Eigen::Index b = 0; b < sums_.cols(); ++b) {
     const double weight = factors_[b] * factors_[b];
-    meat_.sum += weight * design_.squares[b];
-    if (has_factors()) meat_.by_batch.col(b).noalias() = weight * design_.squares[b] * w_;
+    const Eigen::Map<const Eigen::MatrixXd> square(&design_.squares(0, b), rank_, rank_);
+    meat_.sum += weight * square;
+    if (has_factors()) meat_.by_batch.col(b).head(rank_).noalias() = weight * square * w_;
   }
-  for_tiles(missing, [&](Observations part, const auto& /*y*/, const auto& /*inverse_mean*/) {
-    for (int t = 0; t < part.size; ++t)
-      weight_[t] = -std::pow(factors_[design_.batch[part.sample[t]]], 2);
-    add_squares(part, meat_);
+  missing_.gather(missing.sample, true);
+  over_cells(missing_, missing, [&](Range tile, const auto& /*mean*/, auto weight) {
+    for (int t = 0; t < weight.size(); ++t) weight[t] = -std::pow(factors_[batch_[t]], 2);
+    add_squares(missing_, tile, meat_);
   });
 }
 
-const Eigen::MatrixXd& Regression::variance(Observations seen, Observations missing) {
+void Regression::find_variance(const Observations& seen, const Observations& missing) {
   clear(information_);
   start_meat(missing);
-  for_tiles(seen, [&](Observations part, const auto& y, const auto& inverse_mean) {
-    weight_.head(part.size) = y * inverse_mean.square();
-    add_squares(part, information_);
-    for (int t = 0; t < part.size; ++t) {
-      const double ratio = y[t] * inverse_mean[t];
-      weight_[t] = ratio * (ratio - 2 * factors_[design_.batch[part.sample[t]]]);
-    }
-    add_squares(part, meat_);
+  over_cells(seen_, seen, [&](Range tile, const auto& mean, auto weight) {
+    weight = counts_of(seen, tile) / mean.square();
+    add_squares(seen_, tile, information_);
+    weight = counts_of(seen, tile) / mean;
+    for (int t = 0; t < weight.size(); ++t) weight[t] *= weight[t] - 2 * factors_[batch_[t]];
+    add_squares(seen_, tile, meat_);
   });
-  const double of_total = w_.dot(meat_.by_batch.rowwise().sum()) + prior_.sum();
+  const double of_total = w_.dot(meat_.by_batch.topRows(rank_).rowwise().sum()) + kPrior * rank_;
   for (Squares* squares : {&information_, &meat_}) {
     allow_for_factors(*squares);
     squares->sum.diagonal().array() += kPrior / w_.array().square();
@@ -191,7 +237,17 @@ const Eigen::MatrixXd& Regression::variance(Observations seen, Observations miss
   variance_.transposeInPlace();
   solve(information_.sum, variance_);
   if (has_factors()) scale_by_total(of_total);
-  return variance_;
+}
+
+void Regression::run(const Eigen::VectorXd& guess, const Observations& seen,
+                     const Observations& missing) {
+  // The meat is a difference, which loses as many digits as the counts have.
+  constexpr double kLargeSquare = 100;
+  seen_.gather(seen.sample,
+               counts_of(seen, {0, seen.size()}).square().sum() > kLargeSquare * seen.size());
+  start(guess, seen, missing);
+  estimate(seen);
+  find_variance(seen, missing);
 }
 
 // The factors can make up for any scale of w, so that is given the variance of the feature's total,

@@ -8,23 +8,23 @@
 #include <vector>
 
 #include "base/eigen.h"
-#include "base/watch.h"
+#include "base/pool.h"
+#include "markers/by_feature.h"
+#include "markers/lines.h"
 
 namespace bnmf {
 
-// What the regressions of all features share.
+// What the regressions of a part share.
 struct Design {
-  Eigen::Map<const Eigen::MatrixXd> theta;  // rank by samples
-  const int* batch;
-  Eigen::MatrixXd sums;                  // of theta, a column for each batch
-  std::vector<Eigen::MatrixXd> squares;  // the sum of theta theta' in each batch
-};
+  Design(const Theta& lines, const int* batch_of, int batches);
 
-// A feature's non-zeros, or its missing cells.
-struct Observations {
-  int size;
-  const int* sample;
-  const double* count;
+  // Brings the sums into line with theta.
+  void add_up(Pool& pool);
+
+  const Theta& theta;
+  const int* batch;
+  // A column for each batch: the sum of theta, and that of theta theta'.
+  Eigen::MatrixXd sums, squares;
 };
 
 // The work space of one thread.
@@ -35,41 +35,49 @@ class Regression {
 
   Regression(const Design& design, Watch& watch);
 
-  // Starts from equal weights, so that nothing of the fit under test comes back in.
-  void estimate(Observations seen, Observations missing);
-  const Eigen::VectorXd& w() const { return w_; }
+  // The `guess` is of w up to a factor, or all zeros. It only saves steps.
+  void run(const Eigen::VectorXd& guess, const Observations& seen, const Observations& missing);
 
-  // The variance of that estimate, with that of the factors in it.
-  const Eigen::MatrixXd& variance(Observations seen, Observations missing);
+  const Eigen::VectorXd& w() const { return w_; }
+  // With that of the factors in it.
+  const Eigen::MatrixXd& variance() const { return variance_; }
 
  private:
-  // Weighted sums of theta theta', in the lower half, and of mu theta in each batch.
+  // Weighted sums of theta theta', in the lower half, and of mu theta, as a line for each batch.
   struct Squares {
     Eigen::MatrixXd sum, by_batch;
   };
 
   bool has_factors() const { return sums_.cols() > 1; }
+  auto sums() const { return sums_.topRows(rank_); }
   template <class Use>
-  void for_tiles(Observations seen, Use use);
+  void over_cells(const Lines& lines, const Observations& cells, Use use);
   void clear(Squares& squares) const;
-  void add_squares(Observations part, Squares& squares);
+  void add_squares(const Lines& lines, Range tile, Squares& squares);
   void allow_for_factors(Squares& squares) const;
-  void measure(Observations seen, bool with_information);
+  void measure(const Observations& seen, bool with_information);
   void update_factors();
-  void start_meat(Observations missing);
+  void start(const Eigen::VectorXd& guess, const Observations& seen, const Observations& missing);
+  void estimate(const Observations& seen);
+  void start_meat(const Observations& missing);
+  void find_variance(const Observations& seen, const Observations& missing);
   void scale_by_total(double of_total);
 
   const Design& design_;
   Watch& watch_;
-  const int* held_ = nullptr;  // the samples whose thetas the tile holds
+  int rank_;
+  Lines seen_, missing_;
   Squares information_, meat_;
-  Eigen::MatrixXd tile_, variance_;
-  // Of each batch: the sum of theta over the observed samples, the prior's tokens, and the slope
-  // of -log G in w.
-  Eigen::MatrixXd sums_, prior_, drift_;
-  Eigen::VectorXd counts_, factors_;  // the sum of y and of the prior's tokens, and G
-  Eigen::VectorXd exposure_;          // the sum of G theta
-  Eigen::VectorXd inverse_mean_, weight_, weighted_, w_, slope_, step_;
+  Eigen::MatrixXd factor_, variance_;
+  Eigen::MatrixXd sums_;      // of theta over the observed samples, as a line for each batch
+  Eigen::VectorXd prior_;     // what turns those sums into the prior's tokens
+  Eigen::VectorXd counts_;    // of each batch: the sum of y and of the prior's tokens,
+  Eigen::VectorXd inverse_;   // one over kPrior plus the sum of mu,
+  Eigen::VectorXd factors_;   // and G
+  Eigen::VectorXd exposure_;  // the sum of G theta
+  Eigen::VectorXd w_, slope_, step_;
+  Eigen::ArrayXd mean_, weight_;  // of the cells of a tile
+  std::vector<int> batch_;
 };
 
 }  // namespace bnmf

@@ -5,13 +5,16 @@
 // Sharing once by the fit's w would spread a change in one component over all of them.
 #pragma once
 
+#include <vector>
+
 #include "base/watch.h"
-#include "data/counts.h"
+#include "data/data.h"
 
 namespace bnmf {
 
 struct SharingProblem {
-  Counts counts;  // transposed: each column is a feature
+  Data data;
+  std::vector<int> features;  // those to share
   int rank = 0;
   int groups = 0;
   const int* group = nullptr;        // of each sample, from 0

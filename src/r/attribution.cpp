@@ -49,9 +49,7 @@ List attribute(const List& arguments, Watch& watch) {
   const int rank = field<int>(arguments, "rank");
   const double* catalogue = doubles(arguments, "catalogue", 1.0 * counts.features * rank);
   const double* opportunities =
-      optional(arguments, "opportunities") == R_NilValue
-          ? nullptr
-          : doubles(arguments, "opportunities", 1.0 * counts.features * counts.samples);
+      optional_doubles(arguments, "opportunities", 1.0 * counts.features * counts.samples);
   const attribution::Plan plan{
       counts, catalogue, doubles(arguments, "rest", rank), opportunities, rank,
       as_parameters(arguments["start"], catalogue, counts.features, rank),

@@ -30,6 +30,10 @@ const double* doubles(const List& list, const char* name, double size) {
   return REAL(values);
 }
 
+const double* optional_doubles(const List& list, const char* name, double size) {
+  return optional(list, name) == R_NilValue ? nullptr : doubles(list, name, size);
+}
+
 const int* indices(const List& list, const char* name, int size, int limit) {
   SEXP values = list[name];
   if (TYPEOF(values) != INTSXP || Rf_xlength(values) != size ||
@@ -63,8 +67,7 @@ Prior as_prior(const List& model, int features, int rank) {
   // R gives one value for all, or one each.
   prior.alpha.resize(features, double{prior.alpha.at(0)});
   prior.beta.resize(rank, double{prior.beta.at(0)});
-  if (optional(given, "clumping") != R_NilValue) {
-    const double* normal = doubles(given, "clumping", 2);
+  if (const double* normal = optional_doubles(given, "clumping", 2); normal != nullptr) {
     prior.clump_mean = normal[0];
     prior.clump_sd = normal[1];
   }
@@ -108,8 +111,7 @@ Model as_model(const List& given, int features) {
     for (int at = 0; at < count; ++at) model.keywords.push_back({feature[at], component[at]});
   }
   model.negbin = field_or<std::string>(given, "family", "poisson") == "negbin";
-  if (optional(given, "held_clumps") != R_NilValue)
-    model.held_clumps = doubles(given, "held_clumps", features);
+  model.held_clumps = optional_doubles(given, "held_clumps", features);
   model.follows_trend = field_or(given, "trend", false);
   if (SEXP outliers = optional(given, "outliers"); outliers != R_NilValue) {
     const int* first = indices(given, "outliers", Rf_length(outliers), features);

@@ -37,6 +37,9 @@ T field_or(const List& list, const char* name, T otherwise) {
 // Borrows a vector of exactly `size` doubles.
 const double* doubles(const List& list, const char* name, double size);
 
+// The same, or null if the list has no such element.
+const double* optional_doubles(const List& list, const char* name, double size);
+
 // Borrows `size` integers, each from zero to below `limit`.
 const int* indices(const List& list, const char* name, int size, int limit);
 

@@ -47,11 +47,10 @@ List log_product(const List& arguments, Watch& watch) {
 
 List log_mass(const List& arguments, Watch& watch) {
   const Counts counts = as_counts(arguments["x"]);
-  const bool clumped = optional(arguments, "clumps") != R_NilValue;
-  return List::create(
-      Named("sum") = sum_log_mass(counts, as_product(arguments, counts),
-                                  clumped ? doubles(arguments, "clumps", counts.features) : nullptr,
-                                  field<int>(arguments, "threads"), watch));
+  return List::create(Named("sum") =
+                          sum_log_mass(counts, as_product(arguments, counts),
+                                       optional_doubles(arguments, "clumps", counts.features),
+                                       field<int>(arguments, "threads"), watch));
 }
 
 List power_product(const List& arguments, Watch& watch) {
@@ -61,11 +60,22 @@ List power_product(const List& arguments, Watch& watch) {
                                                        field<int>(arguments, "threads"), watch));
 }
 
-const Routines kRoutines{{"census", census},
-                         {"thin_counts", thin_counts},
-                         {"log_product", log_product},
-                         {"log_mass", log_mass},
-                         {"power_product", power_product}};
+List project_counts(const List& arguments, Watch& watch) {
+  const Counts counts = as_counts(arguments["x"]);
+  const int rank = field<int>(arguments, "rank");
+  const int maps = field<int>(arguments, "count");
+  const Projection projection{doubles(arguments, "w_by_feature", 1.0 * rank * counts.features),
+                              rank, doubles(arguments, "maps", (rank + 1.0) * rank * maps),
+                              indices(arguments, "map", counts.samples, maps),
+                              doubles(arguments, "totals", counts.samples)};
+  Rcpp::NumericMatrix lines = blank_matrix(rank, counts.samples);
+  project(counts, projection, lines.begin(), field<int>(arguments, "threads"), watch);
+  return List::create(Named("lines") = lines);
+}
+
+const Routines kRoutines{{"census", census},           {"project", project_counts},
+                         {"thin_counts", thin_counts}, {"log_product", log_product},
+                         {"log_mass", log_mass},       {"power_product", power_product}};
 
 }  // namespace
 }  // namespace bnmf::r

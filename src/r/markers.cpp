@@ -4,39 +4,44 @@
 
 #include "markers/rows.h"
 #include "markers/sharing.h"
-#include "r/bridge.h"
+#include "r/tasks.h"
 
 namespace bnmf::r {
 namespace {
 
 List markers(const List& arguments, Watch& watch) {
   MarkerProblem problem;
-  problem.counts = as_counts(arguments["by_feature"]);
-  if (SEXP missing = optional(arguments, "missing"); missing != R_NilValue)
-    problem.missing = as_counts(missing);
-  const int features = problem.counts.samples;
-  const auto batch = field<std::vector<int>>(arguments, "batch");
-  problem.rank = field<int>(arguments, "rank");
-  problem.theta = doubles(arguments, "theta", 1.0 * problem.rank * problem.counts.features);
-  problem.batches = field<int>(arguments, "batches");
-  problem.batch = batch.data();
-  if (optional(arguments, "pooled") != R_NilValue)
-    problem.pooled = doubles(arguments, "pooled", problem.rank);
-  Rcpp::NumericMatrix w(problem.rank, features);
-  Rcpp::NumericMatrix z(problem.rank, features);
-  test_markers(problem, w.begin(), z.begin(), field<int>(arguments, "threads"), watch);
+  problem.fit = as_problem(arguments);
+  const Counts& counts = problem.fit.data.counts;
+  const Model& model = problem.fit.model;
+  const double norms = 1.0 * model.rank * model.batches;
+  problem.factors = optional_doubles(arguments, "factors", 1.0 * model.batches * counts.features);
+  problem.placing = as_phase(arguments, model);
+  problem.placing.learns = false;
+  problem.parts = field<int>(arguments, "parts");
+  problem.part = indices(arguments, "part", counts.features, problem.parts);
+  problem.fitted = indices(arguments, "fitted", counts.features, 2);
+  problem.norms = doubles(arguments, "norms", norms);
+  problem.others_norms = doubles(arguments, "others_norms", norms * problem.parts);
+  problem.sizes = doubles(arguments, "sizes", counts.samples);
+  problem.weights = doubles(arguments, "weights", counts.samples);
+  problem.pooled = optional_doubles(arguments, "pooled", model.rank);
+  Rcpp::NumericMatrix w(counts.features, model.rank);
+  Rcpp::NumericMatrix z(counts.features, model.rank);
+  test_markers(problem, w.begin(), z.begin(), as_hardware(arguments), watch);
   return List::create(Named("w") = w, Named("z") = z);
 }
 
 List share(const List& arguments, Watch& watch) {
   SharingProblem problem;
-  problem.counts = as_counts(arguments["by_feature"]);
-  const auto group = field<std::vector<int>>(arguments, "group");
+  problem.data = as_data(arguments["data"]);
+  const int samples = problem.data.counts.samples;
+  problem.features = field<std::vector<int>>(arguments, "features");
   problem.rank = field<int>(arguments, "rank");
   problem.groups = field<int>(arguments, "groups");
-  problem.group = group.data();
-  const double weights = 1.0 * problem.rank * problem.counts.samples;
-  problem.theta = doubles(arguments, "theta", 1.0 * problem.rank * problem.counts.features);
+  problem.group = indices(arguments, "group", samples, problem.groups);
+  const double weights = static_cast<double>(problem.features.size()) * problem.rank;
+  problem.theta = doubles(arguments, "theta", 1.0 * problem.rank * samples);
   problem.start = doubles(arguments, "start", weights);
   problem.exposure = doubles(arguments, "exposure", weights * problem.groups);
   Rcpp::NumericVector shared = Rcpp::no_init(static_cast<R_xlen_t>(weights * problem.groups));
@@ -48,10 +53,11 @@ List take_rows(const List& arguments, Watch& watch) {
   const Counts counts = as_counts(arguments["x"]);
   const auto row = field<std::vector<int>>(arguments, "row");
   Rcpp::IntegerVector start = Rcpp::no_init(counts.samples + 1);
-  count_rows(counts, row.data(), start.begin(), watch);
+  Pool pool(useful_threads(0.1 * counts.non_zeros, field<int>(arguments, "threads")), watch);
+  count_rows(counts, row.data(), start.begin(), pool);
   Rcpp::IntegerVector feature = Rcpp::no_init(start[counts.samples]);
   Rcpp::NumericVector value = Rcpp::no_init(start[counts.samples]);
-  copy_rows(counts, row.data(), start.begin(), feature.begin(), value.begin(), watch);
+  copy_rows(counts, row.data(), start.begin(), feature.begin(), value.begin(), pool);
   return List::create(Named("p") = start, Named("i") = feature, Named("x") = value);
 }
 

@@ -47,15 +47,13 @@ List singular_vectors(const List& arguments, Watch& watch) {
 List whitened(const List& arguments, Watch& watch) {
   const Counts counts = as_counts(arguments["x"]);
   const bool in_rows = field<bool>(arguments, "features_are_rows");
-  const auto any = [&](const char* name, int size) {
-    return optional(arguments, name) == R_NilValue ? nullptr : doubles(arguments, name, size);
-  };
-  const Whitening plan{counts,
-                       any("factors", counts.non_zeros),
-                       field<double>(arguments, "quadratic"),
-                       in_rows,
-                       any("noise", in_rows ? counts.features : counts.samples),
-                       field<double>(arguments, "signal")};
+  const Whitening plan{
+      counts,
+      optional_doubles(arguments, "factors", counts.non_zeros),
+      field<double>(arguments, "quadratic"),
+      in_rows,
+      optional_doubles(arguments, "noise", in_rows ? counts.features : counts.samples),
+      field<double>(arguments, "signal")};
   const WhitenedSpectrum found = whitened_spectrum(plan, field<int>(arguments, "threads"), watch);
   return List::create(Named("values") = found.values, Named("noise") = found.noise);
 }

@@ -153,7 +153,7 @@ test_that("shares are constrained least squares on the w of each batch, in eithe
       tokens <- solve(lagrange, c(crossprod(w / variance[seen], y), sum(y)))
       tokens[1:3] / sum(y) * sum(w %*% fit$h[, j])
     }, double(3))
-    found <- unbiased_shares(fit, fitted_counts(fit, truth$x[40:1, ], "columns", 1))
+    found <- unbiased_shares(fit, fitted_counts(fit, truth$x[40:1, ], "columns", 1), 1)
     expect_equal(found, t(twin), ignore_attr = TRUE)
   }
 })

@@ -38,23 +38,36 @@ marker_twin <- function(y, theta, batch) {
   c(w, apply(z, 1, min, na.rm = TRUE))
 }
 
-test_that("the regressions agree with their twin, with batches and missing cells", {
+# Each fitted feature belongs to one component, so theta has a closed form. The tested ones are new.
+test_backends("the regressions agree with their twin, with batches and missing cells", {
   withr::local_seed(1)
-  for (case in list(c(2, 1), c(11, 1), c(2, 4), c(5, 3), c(11, 2))) {
+  for (case in list(c(2, 1, 100), c(11, 1, 100), c(2, 4, 100), c(5, 3, 1e5), c(17, 2, 100))) {
     rank <- case[1]
-    truth <- planted(25, 600, rank, size = 100, seed = rank)
+    truth <- planted(10, 600, rank, seed = rank)
     batch <- 1L + stats::rbinom(600, case[2] - 1, 0.2 + 0.6 * truth$h[1, ])
-    factors <- matrix(stats::rlnorm(25 * case[2], 0, 0.5), 25)
-    mean <- truth$w %*% truth$h * factors[, batch] * 100
-    x <- matrix(stats::rnbinom(length(mean), 3, mu = mean), 25)
+    own <- diag(rank)[rep(seq_len(rank), 8), ] / 8
+    rownames(own) <- paste0("own", seq_len(nrow(own)))
+    fitted <- replace(own %*% truth$h, TRUE, stats::rpois(nrow(own) * 600, 300 * own %*% truth$h))
+    fit <- pinned(fitted, known = own, batch = if (case[2] > 1) batch, seed = 1, device = "cpu")
+
+    factors <- matrix(stats::rlnorm(10 * case[2], 0, 0.5), 10)
+    mean <- truth$w %*% truth$h * factors[, batch] * case[3]
+    x <- matrix(stats::rnbinom(6000, 3, mu = mean), 10, dimnames = list(letters[1:10], NULL))
     x[1, ] <- 0
-    x[sample(length(x), 500)] <- NA
-    theta <- truth$h * 100
-    found <- native("markers", list(
-      by_feature = sparse(t(replace(x, is.na(x), 0))), missing = sparse(t(1 * is.na(x))),
-      theta = theta, rank = rank, batches = case[2], batch = batch - 1L, threads = 2
-    ))
-    twin <- vapply(1:25, function(i) marker_twin(x[i, ], theta, batch), double(2 * rank))
+    x[sample(length(x), 200)] <- NA
+    data <- fitted_counts(fit, rbind(fitted, x), "columns", 1)
+    found <- test_markers(fit, data, rep(TRUE, rank), NULL, new_way(device, 2))
+    found <- lapply(found, \(values) t(values[-seq_len(nrow(own)), ]))
+
+    part <- (rank(-rowSums(fitted), ties.method = "first") - 1) %% 5
+    tested <- (nrow(own) + rank(-rowSums(x, na.rm = TRUE), ties.method = "first") - 1) %% 5
+    norms <- \(kept) crossprod(own * kept, fit[["batch_effects"]] %||% rep(1, nrow(own)))[, batch]
+    twin <- vapply(1:10, function(i) {
+      kept <- part != tested[i]
+      theta <- (crossprod(own > 0, fitted * kept) + fit$prior$h) / norms(kept)
+      theta <- theta * by_column(colSums(fitted) / colSums(theta * norms(TRUE)), rank)
+      marker_twin(x[i, ], theta, batch)
+    }, double(2 * rank))
     expect_equal(proportions(found$w, 2), proportions(twin[1:rank, ], 2), tolerance = 2e-3)
     if (case[2] == 1) expect_equal(found$w, twin[1:rank, ], tolerance = 1e-3)
     expect_close(found$z / pmax(abs(found$z), 1), twin[-(1:rank), ] / pmax(abs(found$z), 1), 0.03)
@@ -117,9 +130,6 @@ test_that("neither the form of the counts nor the threads matter", {
   shards <- write_shards(truth$x, withr::local_tempdir(), block_size = 1e4)
   expect_gt(nrow(shards$blocks), 2)
   expect_equal(component_markers(fit, shards), markers)
-  groups <- feature_groups(fitted_counts(fit, shards, "columns", 1), 11:40, non_zeros = 2000)
-  expect_identical(unlist(groups, use.names = FALSE), 11:40)
-  expect_lte(max(lengths(groups)), 7)
 })
 
 test_that("cells that were not observed are not zeros", {
@@ -185,12 +195,12 @@ test_that("under the negative binomial, a burst in one feature does not spoil th
 })
 
 test_that("the parts' proportions are on the scale of tokens", {
-  truth <- planted_real(100, 80, size = 3000, phi = rep(c(0.1, 8), 50), batches = 2)
-  fit <- bnmf(truth$x, 3, family = "negbin", batch = truth$batch, seed = 1)
+  truth <- planted_real(100, 200, size = 3000, phi = rep(c(0.1, 8), 50), batches = 2)
+  prior <- bnmf_prior(trend = FALSE)
+  fit <- bnmf(truth$x, 3, prior = prior, family = "negbin", batch = truth$batch, seed = 1)
   data <- fitted_counts(fit, truth$x, "columns", 1)
-  theta <- tokens_by_others(fit, data, rep(TRUE, 100), 1)
-  expect_equal(theta, mean_terms(fit)$tokens, tolerance = 0.05, ignore_attr = TRUE)
-  expect_close(proportions(theta, 2), proportions(mean_terms(fit)$tokens, 2), 0.03)
+  w <- test_markers(fit, data, rep(TRUE, 3), NULL, new_way("cpu", 1))$w
+  expect_equal(proportions(w, 1), proportions(unname(fit$w), 1), tolerance = 0.05)
 })
 
 test_that("a few tokens make no marker, with batches or without", {
