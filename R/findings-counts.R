@@ -103,11 +103,11 @@ unobserved_share <- function(fit, data) {
 component_tokens <- function(fit, data) mean_terms(fit, size = data$sizes)$tokens
 
 # The rows of the counts where `kept` is TRUE, in memory and without names.
-take_rows <- function(x, kept, threads = 1L) {
+take_rows <- function(x, kept) {
   size <- c(sum(kept), ncol(x))
   row <- cumsum(kept) * kept - 1L
   blocks <- map_blocks(x, function(block, samples) {
-    slots <- native("take_rows", list(x = block, row = row, threads = threads))
+    slots <- native("take_rows", list(x = block, row = row))
     block@Dim[1] <- size[1]
     block@Dimnames <- list(NULL, NULL)
     block@factors <- list()

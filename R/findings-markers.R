@@ -105,7 +105,8 @@ test_markers <- function(fit, data, used, pooled, way) {
     # A component that the other parts hardly show would have a huge theta.
     others_norms = unlist(lapply(norms, \(own) pmax(whole - own, whole / 100)), use.names = FALSE),
     sizes = data$sizes, weights = sample_weights(fit) * (data$sizes > 0), pooled = pooled,
-    threads = way$threads, control = bnmf_control(200, placing_tolerance(fit, data, used))
+    control = bnmf_control(200, placing_tolerance(tables, fit$tokens[used], data)),
+    threads = way$threads
   )
   on_device(way$device, sweep_seconds(data$x, ncol(w), 20, way$threads), function(gpu) {
     native("markers", c(args, gpu = gpu), "Testing features", nrow(data$x))
@@ -115,12 +116,13 @@ test_markers <- function(fit, data, used, pooled, way) {
 # Proportions need be no more exact than a sample's tokens can tell. A sweep goes only a part of the
 # way that is left: the least eigenvalue of the information in a token, which is small where
 # components are alike.
-placing_tolerance <- function(fit, data, used) {
-  shares <- proportions(fit$tokens[used])
-  w <- fit$w[, used, drop = FALSE]
+placing_tolerance <- function(w, tokens, data) {
+  shares <- proportions(tokens)
+  w <- normalise_columns(w)
   scaled <- w * by_column(sqrt(shares), nrow(w)) / sqrt(drop(w %*% shares) + 1e-300)
   pace <- min(eigen(crossprod(scaled), TRUE, TRUE)$values)
-  max(0.6 * pace / sqrt(max(typical_total(data$totals), 100, na.rm = TRUE)), 2e-4)
+  noise <- sqrt(ncol(w) / max(typical_total(data$totals), 100, na.rm = TRUE))
+  max(0.12 * pace * noise, 2e-4)
 }
 
 marker_table <- function(components, features, weights, tests, pooled) {

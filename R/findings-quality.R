@@ -45,15 +45,14 @@ component_quality <- function(fit, x, n = 10, ..., samples_in = c("columns", "ro
 
 # For each set of the fit's features, how many samples have each pair of them.
 samples_with_both <- function(data, sets, threads) {
-  kept <- data$rows %in% unlist(sets)
-  blocks <- map_blocks(data$x, function(block, samples) {
-    present <- Matrix::t(take_rows(block, kept, threads))
-    present@x[] <- 1
-    lapply(sets, function(set) {
-      as.matrix(Matrix::crossprod(present[, match(set, data$rows[kept]), drop = FALSE]))
-    })
-  })
-  Reduce(function(a, b) Map(`+`, a, b), blocks)
+  rows <- lapply(sets, \(set) match(set, data$rows) - 1L)
+  pairs <- list(
+    first = unlist(lapply(rows, \(own) rep(own, length(own)))),
+    second = unlist(lapply(rows, \(own) by_column(own, length(own)))), threads = threads
+  )
+  both <- sum_blocks(data$x, \(block, samples) native("pairs", c(pairs, x = block))$both)
+  set <- factor(rep(seq_along(sets), lengths(sets)^2), seq_along(sets))
+  unname(Map(matrix, split(both, set), lengths(sets), lengths(sets)))
 }
 
 coherence <- function(both) {

@@ -3,6 +3,8 @@
 # follow from the others have no column in q.
 
 orthonormal <- function(matrix) {
+  # The rows' names would be spelled out, which takes longer than all the rest.
+  rownames(matrix) <- NULL
   decomposed <- qr(matrix)
   kept <- seq_len(decomposed$rank)
   list(
@@ -50,7 +52,7 @@ replicate_rows <- function(q, y, replicate) {
       own <- q[members, , drop = FALSE]
       turn <- svd(own, nv = 0)
       kept <- turn$u[, seq_len(max(1, sum(turn$d > 1e-7 * turn$d[1]))), drop = FALSE]
-      crossprod(kept, cbind(own, y[members, , drop = FALSE]))
+      cbind(crossprod(kept, own), crossprod(kept, y[members, , drop = FALSE]))
     })
     both <- do.call(rbind, parts)
     rows <- list(

@@ -20,7 +20,7 @@ unbiased_shares <- function(fit, counts, threads) {
   gaps <- counts$missing
   gappy <- if (!is.null(gaps)) which(diff(gaps@p) > 0 & counts$totals > 0)
   batch <- counts$batches$of_sample %||% rep(1L, ncol(counts$x))
-  map <- replace(match(batch, sort(unique(batch))), gappy, 0L)
+  map <- replace(cumsum(tabulate(batch) > 0)[batch], gappy, 0L)
   args <- list(
     w_by_feature = t(for_features(weighted, counts)), rank = rank, count = length(maps) + 1,
     maps = c(cbind(0, diag(rank)), unlist(maps, use.names = FALSE)), threads = threads
@@ -28,15 +28,15 @@ unbiased_shares <- function(fit, counts, threads) {
   blocks <- map_blocks(counts$x, function(block, at) {
     native("project", c(args, list(x = block, map = map[at], totals = counts$totals[at])))$lines
   })
-  tokens <- if (length(blocks) == 1) blocks[[1]] else do.call(cbind, blocks)
+  tokens <- if (length(blocks) == 1) blocks[[1]] else do.call(rbind, blocks)
   if (length(gappy) > 0) map_batches(fit, counts, function(samples, w, norms) {
     for (j in intersect(samples, gappy)) {
       missing <- stats::na.omit(counts$rows[gaps@i[seq(gaps@p[j] + 1, gaps@p[j + 1])] + 1])
       own <- solver(w, norms, c(counts$unseen, missing), colnames(counts$x)[j] %||% j)
-      tokens[, j] <<- own %*% c(counts$totals[j], tokens[, j])
+      tokens[j, ] <<- own %*% c(counts$totals[j], tokens[j, ])
     }
   })
-  t(tokens) / (counts[["sizes"]] %||% pmax(colSums(tokens), counts$totals))
+  tokens / (counts[["sizes"]] %||% pmax(rowSums(tokens), counts$totals))
 }
 
 solve_shares <- function(gram, sums, sample = NULL) {

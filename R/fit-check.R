@@ -1,8 +1,8 @@
 fit_format_version <- 3L
 
 is_non_negative <- function(values, count = length(values)) {
-  is.double(values) && length(values) == count && count > 0 && !anyNA(values) &&
-    min(values) >= 0 && max(values) < Inf
+  is.double(values) && length(values) == count && count > 0 &&
+    native("is_non_negative", list(values = values))$all
 }
 
 # `whole` says of each field of a stored model whether it is valid.

@@ -1,6 +1,9 @@
 # Deep samples and huge counts, which must not rule a fit.
 
-typical_total <- function(totals) stats::median(totals[totals > 0])
+typical_total <- function(totals) {
+  totals <- totals[totals > 0]
+  stats::median(totals[spaced(length(totals), 2e4)])
+}
 
 # The cells that hold more than ten ordinary samples and a quarter of their feature's tokens, as a
 # data frame with the largest first. The common features of a sample that is merely deep do not

@@ -5,13 +5,14 @@
 # The log-likelihood of the observed cells at a fit's estimates. `quick` is the solver's own value.
 fit_log_lik <- function(fit, data, quick = NULL) {
   if (!is.null(fit[["shape"]])) return(log_lik_by_cell(fit, data))
+  if (is.null(quick) && non_zeros(data$x) > 1e7) quick <- log_lik_by_sums(fit, data, rough = TRUE)
   if (!is.null(quick) && isTRUE(-quick > 0.2 * data$tokens)) return(quick)
   summed <- log_lik_by_sums(fit, data)
   if (isTRUE(-summed < 1e-8 * data$tokens)) log_lik_by_cell(fit, data) else summed
 }
 
-# In double, over the non-zeros. The mean number of a cell's tables is its mean over rho.
-log_lik_by_sums <- function(fit, data) {
+# Over the non-zeros. The mean number of a cell's tables is its mean over rho.
+log_lik_by_sums <- function(fit, data, rough = FALSE) {
   w <- pmax(fit$w / table_sizes(feature_phi(fit)), least_weight)
   terms <- mean_terms(fit, threads = fit$threads)
   over <- function(routine, x, ...) {
@@ -21,7 +22,7 @@ log_lik_by_sums <- function(fit, data) {
   tables <- scale_columns(terms$tokens, fit$threads, 0, masses, terms$batch, kept = FALSE)$sums
   tables <- sum(tables) - over("power_product", data$missing, power = 1)
   clumps <- if (any(feature_phi(fit) > 0)) log1p(feature_phi(fit))
-  over("log_mass", data$x, clumps = clumps) - data$log_factorials - tables
+  over("log_mass", data$x, clumps = clumps, rough = rough) - data$log_factorials - tables
 }
 
 # As in the sweeps.

@@ -1,5 +1,6 @@
 # component_markers(): false and true calls on planted markers, calls on noise, known markers of
-# blood cells, and its time against a fit's. Parts: planted, deep, merged, noise, kang, time.
+# blood cells, and its time against a fit's. Parts: planted, deep, merged, noise, kang, time,
+# large, batches, and peer, which needs fastTopics.
 source("bench/common.R")
 options(bnmf.threads = 1)
 
@@ -90,4 +91,35 @@ for (name in if (wanted("time")) names(ranks)) {
   fitting <- busy(function() bnmf(x, ranks[[name]], seed = 1, device = "cpu"))
   report(paste(name, "markers"), testing, "s")
   report(paste(name, "markers"), testing / fitting, "fits", if (name == "pbmc") "3 at most")
+}
+
+if (wanted("large")) {
+  x <- simulate_counts(2e4, 1e5, 30, mean_size = 350, seed = 1)$counts
+  fitting <- sum(system.time(fit <- bnmf(x, 30, seed = 1, device = "cpu"))[1:2])
+  testing <- sum(system.time(component_markers(fit, x))[1:2])
+  report(sprintf("100,000 cells: markers in %.1f s", testing), testing / fitting, "fits", 1)
+}
+
+for (batches in if (wanted("batches")) c(30, 300, 3000)) {
+  x <- simulate_counts(2000, 9000, 10, mean_size = 300, seed = 1)$counts
+  batch <- rep_len(seq_len(batches), ncol(x))
+  fitting <- sum(system.time(fit <- pinned(x, 10, batch = batch, seed = 1, device = "cpu"))[1:2])
+  testing <- sum(system.time(component_markers(fit, x))[1:2])
+  report(sprintf("%d batches: markers in %.1f s", batches, testing), testing / fitting, "fits")
+}
+
+# Each tests its own fit. A call of de_analysis() is a positive change with an lfsr below 0.05.
+for (size in if (wanted("peer")) c(Inf, 2)) {
+  truth <- yardstick$planted_markers(size = size)
+  fit <- suppressMessages(bnmf(truth$counts, 5, seed = 1))
+  ours <- list(w = fit$w, seconds = busy(\() component_markers(fit, truth$counts)))
+  calls <- subset(component_markers(fit, truth$counts), q < 0.05)
+  ours$marks <- replace(fit$w > Inf, cbind(as.integer(calls$feature), calls$component), TRUE)
+  both <- list(bnmf = ours, fastTopics = run_peer("fasttopics", truth$counts, 5, 100, markers = TRUE))
+  for (name in names(both)) {
+    marks <- both[[name]]$marks
+    true <- sum(marks & outer(truth$marker, order(yardstick$partners(truth$w, both[[name]]$w)), "=="))
+    what <- sprintf("size %g, %s: %d of 100 found, %d false", size, name, true, sum(marks) - true)
+    report(what, both[[name]]$seconds, "s")
+  }
 }

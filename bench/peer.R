@@ -49,12 +49,35 @@ fit_text2vec <- function() {
 
 fit_rcppml <- function() {
   x <- counts()
-  library(Matrix) # RcppML looks for it on the search path.
-  RcppML::setRcppMLthreads(1)
-  seconds <- cpu_seconds(
-    fit <- RcppML::nmf(x, job$rank, tol = 0, maxit = job$iterations, verbose = FALSE, seed = 1)
-  )
-  c(from_product(fit$w, fit$d * fit$h), seconds = seconds)
+  loss <- if (job$peer == "rcppml-kl") list(loss = "gp", dispersion = "none")
+  settings <- c(loss, tol = 0, maxit = job$iterations, seed = 1, threads = 1, resource = "cpu")
+  loadNamespace("RcppML")
+  seconds <- cpu_seconds(fit <- do.call(RcppML::nmf, c(list(x, job$rank), settings)))
+  c(from_product(fit@w, fit@d * fit@h), seconds = seconds)
+}
+
+# It refuses empty lines. With `markers`, the time is that of de_analysis().
+fit_fasttopics <- function() {
+  x <- counts()
+  features <- Matrix::rowSums(x) > 0
+  samples <- Matrix::colSums(x) > 0
+  x <- Matrix::t(x[features, samples])
+  set.seed(1)
+  loadNamespace("fastTopics")
+  seconds <- cpu_seconds(fit <- fastTopics::fit_poisson_nmf(
+    x, job$rank,
+    numiter = job$iterations, control = list(extrapolate = TRUE, nc = 1), verbose = "none"
+  ))
+  w <- matrix(0, job$size[1], job$rank)
+  h <- matrix(0, job$rank, job$size[2])
+  w[features, ] <- fit$F
+  h[, samples] <- t(fit$L)
+  found <- from_product(w, h)
+  if (isTRUE(job$markers)) {
+    seconds <- cpu_seconds(tests <- fastTopics::de_analysis(fit, x, verbose = FALSE))
+    found$marks <- replace(w > Inf, features, tests$lfsr < 0.05 & tests$postmean > 0)
+  }
+  c(found, seconds = seconds)
 }
 
 # The program reads counts.mtx, prints its time, and writes w.bin and h.bin.
@@ -67,9 +90,9 @@ run_program <- function(program, arguments) {
   list(w = w, h = matrix(read("h.bin", job$size[2]), nrow = job$rank), seconds = seconds)
 }
 
-fit_sklearn <- function() {
+fit_python <- function() {
   fit <- run_program("python", "bench/peer.py")
-  if (job$peer == "sklearn-lda") return(replace(fit, "w", list(proportions(fit$w, 2))))
+  if (job$peer != "sklearn-nmf") return(replace(fit, "w", list(proportions(fit$w, 2))))
   c(from_product(fit$w, fit$h), seconds = fit$seconds)
 }
 
@@ -92,9 +115,11 @@ fit_harmony <- function() {
 fit <- switch(job$peer,
   topicmodels = fit_topicmodels,
   text2vec = fit_text2vec,
-  rcppml = fit_rcppml,
+  rcppml = ,
+  "rcppml-kl" = fit_rcppml,
+  fasttopics = fit_fasttopics,
   mallet = fit_mallet,
   harmony = fit_harmony,
-  fit_sklearn
+  fit_python
 )
 saveRDS(fit(), files[2])

@@ -8,7 +8,10 @@ peers <- list(
   topicmodels = list(label = "topicmodels", iterations = c(10, 30, 100)),
   mallet = list(label = "MALLET", iterations = c(10, 30, 100)),
   text2vec = list(label = "text2vec", iterations = c(10, 25, 70)),
+  tomotopy = list(label = "tomotopy", iterations = c(10, 30, 100, 300)),
+  fasttopics = list(label = "fastTopics", iterations = c(2, 10, 30)),
   rcppml = list(label = "RcppML, least squares", iterations = c(3, 10, 30, 100)),
+  "rcppml-kl" = list(label = "RcppML, KL", iterations = c(5, 25)),
   "sklearn-nmf" = list(label = "scikit-learn, KL NMF", iterations = c(10, 25, 70)),
   "sklearn-lda" = list(label = "scikit-learn, online LDA", iterations = c(1, 2, 5))
 )
@@ -92,8 +95,8 @@ draw <- function(curves) {
     ggplot2::geom_point() +
     ggplot2::facet_wrap("data", scales = "free_y") +
     ggplot2::scale_x_log10(labels = as.character) +
-    ggplot2::scale_colour_manual(values = unname(grDevices::palette.colors())[-5]) +
-    ggplot2::scale_shape_manual(values = c(16, 17, 15, 18, 1, 2, 0)) +
+    ggplot2::scale_colour_manual(values = c(unname(grDevices::palette.colors())[-5], "#882255", "#44AA99")) +
+    ggplot2::scale_shape_manual(values = c(16, 17, 15, 18, 1, 2, 0, 5, 6, 4)) +
     ggplot2::labs(
       x = "CPU seconds for a whole call on one thread", y = "held-out score, nats per token",
       colour = NULL, shape = NULL

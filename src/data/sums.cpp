@@ -23,7 +23,14 @@ Sums::Sums(const Data& data, const Partition& partition, int batches, double bat
   std::vector<std::vector<double>> sums(parts, std::vector<double>(size));
   data.for_each_block(watch, [&](const Counts& counts, const SampleBlock& block) {
     const auto add = [&](Range samples, double* to) {
-      for (int j = samples.begin; j < samples.end; ++j) {
+      // One batch's sums stay in the cache.
+      std::vector<int> order(samples.end - samples.begin);
+      std::iota(order.begin(), order.end(), samples.begin);
+      const int* batch = batches > 0 ? data.batch + block.first_sample : nullptr;
+      if (batches > 1)
+        std::stable_sort(order.begin(), order.end(),
+                         [=](int a, int b) { return batch[a] < batch[b]; });
+      for (const int j : order) {
         double total = 0;
         for (int at = counts.start[j]; at < counts.start[j + 1]; ++at) {
           total += counts.value[at];
@@ -31,7 +38,7 @@ Sums::Sums(const Data& data, const Partition& partition, int batches, double bat
         }
         sample_totals_[block.first_sample + j] = total;
         if (batches == 0) continue;
-        double* own = &to[features + data.batch[block.first_sample + j]];
+        double* own = &to[features + batch[j]];
         for (int at = counts.start[j]; at < counts.start[j + 1]; ++at)
           own[line_offset(batches, counts.feature[at])] += std::min(counts.value[at], batch_cap);
       }

@@ -33,10 +33,11 @@ class LogSum {
 
 // Whether it is safe and quick to multiply by about p, x times.
 bool are_few(double x, double p) {
-  return x <= 8 && x == static_cast<int>(x) && p > 1e-24 && p < 1e24;
+  return (x == 1 || (x > 0 && x <= 8 && x == static_cast<int>(x))) && p > 1e-24 && p < 1e24;
 }
 
 // W, with a line for each feature.
+template <class T>
 class Weights {
  public:
   Weights(const double* by_feature, int rank, int features)
@@ -56,22 +57,22 @@ class Weights {
     });
   }
 
-  cpu::LineTile<double> of(const Counts& counts, Range cells) const {
+  cpu::LineTile<T> of(const Counts& counts, Range cells) const {
     return {lines_.data(), cells.end - cells.begin, rank_, stride_, counts.feature + cells.begin};
   }
 
  private:
   int rank_;
   int stride_;
-  Aligned<double> lines_;
+  Aligned<T> lines_;
 };
 
 // Each sample's sum, to which add(sum, feature, X, P) adds a cell.
-template <class Add>
+template <class T = double, class Add>
 std::vector<double> by_sample(const Counts& counts, Product product, int threads, Watch& watch,
                               Add add) {
-  const Weights weights(product.w_by_feature, product.rank, counts.features);
-  const auto multiply = cpu::widest_line_kernels<double>().multiply;
+  const Weights<T> weights(product.w_by_feature, product.rank, counts.features);
+  const auto multiply = cpu::widest_line_kernels<T>().multiply;
   std::vector<double> sums(counts.samples);
   weights.over_samples(counts, threads, watch, [&](int j) {
     LogSum sum;
@@ -96,7 +97,7 @@ double sum_log_product(const Counts& counts, const Counts& missing, Product prod
                        Watch& watch) {
   const auto add_log = [](LogSum& sum, int /*i*/, double x, double p) {
     if (!are_few(x, p)) return sum.add(x * std::log(p));
-    for (int m = 0; m < x; ++m) sum.multiply(p);
+    for (int m = static_cast<int>(x); m > 0; --m) sum.multiply(p);
   };
   double sum = sum_of(by_sample(counts, product, threads, watch, add_log));
   if (missing.non_zeros == 0) return sum;
@@ -124,9 +125,11 @@ double sum_log_mass(const Counts& counts, Product product, const double* clumps,
     const auto [inverse, odds] = of_feature[i];
     const double s = p * inverse;
     if (!are_few(x, s * odds)) return sum.add(log_rising(s, x) + x * std::log(odds));
-    for (int m = 0; m < x; ++m) sum.multiply((s + m) * odds);
+    sum.multiply(s * odds);
+    for (int m = 1; m < x; ++m) sum.multiply((s + m) * odds);
   };
-  return sum_of(by_sample(counts, product, threads, watch, add_mass));
+  return sum_of(product.rough ? by_sample<float>(counts, product, threads, watch, add_mass)
+                              : by_sample(counts, product, threads, watch, add_mass));
 }
 
 double sum_power_product(const Counts& counts, int power, Product product, int threads,
@@ -140,7 +143,7 @@ double sum_power_product(const Counts& counts, int power, Product product, int t
 void project(const Counts& counts, const Projection& projection, double* out, int threads,
              Watch& watch) {
   const int rank = projection.rank;
-  const Weights weights(projection.w_by_feature, rank, counts.features);
+  const Weights<double> weights(projection.w_by_feature, rank, counts.features);
   const auto add = cpu::widest_line_kernels<double>().add;
   weights.over_samples(counts, threads, watch, [&](int j) {
     Eigen::VectorXd sums = Eigen::VectorXd::Zero(rank);
@@ -149,8 +152,8 @@ void project(const Counts& counts, const Projection& projection, double* out, in
     });
     const Eigen::Map<const Eigen::MatrixXd> map(
         projection.maps + line_offset(rank * (rank + 1), projection.map[j]), rank, rank + 1);
-    Eigen::Map<Eigen::VectorXd>(out + line_offset(rank, j), rank) =
-        map.rightCols(rank) * sums + map.col(0) * projection.totals[j];
+    const Eigen::VectorXd line = map.rightCols(rank) * sums + map.col(0) * projection.totals[j];
+    for (int k = 0; k < rank; ++k) out[line_offset(counts.samples, k) + j] = line[k];
   });
 }
 

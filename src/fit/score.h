@@ -14,6 +14,7 @@ struct Product {
   int batches = 0;
   const double* factors = nullptr;  // with the batches of a feature side by side
   const int* batch = nullptr;       // of each sample
+  bool rough = false;               // whether single precision will do for the negative binomial
 };
 
 // The sum of X log P, where each column of P is scaled to sum to one outside the `missing` cells.
@@ -37,7 +38,7 @@ struct Projection {
   const double* totals;
 };
 
-// Writes a line for each sample: its map times the vector of its total and of W'X.
+// Writes a matrix with a row for each sample: its map times the vector of its total and of W'X.
 void project(const Counts& counts, const Projection& projection, double* out, int threads,
              Watch& watch);
 

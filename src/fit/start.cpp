@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "fit/merge.h"
+#include "fit/place.h"
 #include "sweep/sweeps.h"
 #include "sweep/transfer.h"
 
@@ -18,9 +19,8 @@ constexpr double kOpeningSamples = 20;  // for each component
 // It also has one of these two, which cost little, so that a type of 1% of the samples shows.
 constexpr double kEnoughCells = 1e5;
 constexpr double kEnoughSamples = 800;
+constexpr int kHighestLevel = 3;
 constexpr int kMergedSweeps = 6;
-constexpr int kPlacingSweeps = 4;
-constexpr int kPlacingStreak = 14;  // for a momentum of 0.8
 constexpr int kGrownSweeps = 8;
 constexpr int kStartedStreak = 10;
 
@@ -73,17 +73,22 @@ std::vector<int> stage_levels(const Problem& problem) {
   const double room = std::min({cells / (kOpeningCells * counts.features * rank),
                                 samples / (kOpeningSamples * rank),
                                 std::max(cells / kEnoughCells, samples / kEnoughSamples)});
+  const auto fits = [&](int level) { return std::ldexp(cells, -2 * level) <= kMostStageCells; };
+  int first = room < 4 ? 0 : std::ilogb(room) / 2;
+  // A smaller set would save next to nothing, and leave more to mend in sweeps of the whole.
+  while (first > kHighestLevel && fits(first - 1)) --first;
   std::vector<int> levels;
-  for (int level = room < 4 ? 0 : std::ilogb(room) / 2; level > 0; --level) {
-    if (levels.empty() || std::ldexp(cells, -2 * level) <= kMostStageCells) levels.push_back(level);
+  for (int level = first; level > 0; --level) {
+    if (levels.empty() || fits(level)) levels.push_back(level);
   }
   return levels;
 }
 
 // A small component takes long to part from the others, so more sweeps are made where they are
 // cheap.
-int wide_sweeps(const Problem& opening) {
-  return static_cast<int>(std::clamp(3.5e6 / (all_cells(opening) + 1), 25.0, 75.0));
+int wide_sweeps(const Problem& opening, const Problem& whole) {
+  const double spare = std::max(3.5e6, all_cells(whole));
+  return static_cast<int>(std::clamp(spare / (all_cells(opening) + 1), 25.0, 75.0));
 }
 
 // Until the merging is over, the components that can merge share the mean of their priors.
@@ -176,7 +181,7 @@ std::vector<Solution> StagedStart::open(Backend& backend, int members, int first
     write_solutions(*engine, drawn);
   }
   first_sweeps(*engine, cap_, watch_);
-  sweep(*engine, wide_sweeps(wide_), 0);
+  sweep(*engine, wide_sweeps(wide_, whole_), 0);
   std::vector<Solution> solutions = read_solutions(*engine);
   engine.reset();  // so that the merging has its memory and its cores
   for (Solution& solution : solutions) {
@@ -191,15 +196,8 @@ std::unique_ptr<Engine> StagedStart::started(Backend& backend, int members, int 
   for (std::size_t stage = 0;; ++stage) {
     std::unique_ptr<Engine> engine = backend.engine_of(problem_of(stage), members);
     write_solutions(*engine, solutions);
-    if (stage > 0) {
-      engine->update({Action::kEvenMargins, Axis::kSamples});
-      Phase placing = phase_;
-      if (placing.rule == Rule::kCollapsed) placing.rule = Rule::kPlain;
-      placing.max_sweeps = kPlacingSweeps;
-      placing.streak = kPlacingStreak;
-      engine->begin(placing);
-      engine->place(false);
-    }
+    if (stage > 0)
+      place_roughly(*engine, phase_.rule == Rule::kCollapsed ? Rule::kPlain : phase_.rule);
     // This sweep changes the scale of N, or undoes a merge's roughness: no step to extrapolate.
     sweep(*engine, 1, 0);
     if (stage == stages_.size()) return engine;

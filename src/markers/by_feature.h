@@ -1,6 +1,7 @@
 // The counts feature by feature, from a matrix or from shards, which hold them sample by sample.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -17,12 +18,43 @@ struct Observations {
   std::vector<double> count;
 };
 
-using UseFeature = std::function<void(int place, const Observations& seen, int thread)>;
+class ByFeature {
+ public:
+  using Use = std::function<void(int place, const Observations& seen, int thread)>;
 
-// Calls use() on the pool's threads, with each place in `features`. A sample's counts are
-// multiplied by its `weight`, and left out if that is zero. Shards are read once for every 1e8
-// non-zeros of those features.
-void for_each_feature(const Data& data, const std::vector<int>& features, const double* weight,
-                      Pool& pool, const UseFeature& use);
+  // A sample's counts are multiplied by its `weight`, and left out if that is zero.
+  ByFeature(const Data& data, const double* weight, Pool& pool);
+
+  // Calls use() on the pool's threads, with each place in `features`. Shards are read once for
+  // every 1e8 non-zeros of those features.
+  void for_each(const std::vector<int>& features, const Use& use);
+
+ private:
+  struct Cell {
+    int sample;
+    float count;
+  };
+
+  // The chosen features' cells in some consecutive samples, which are few enough to be sorted in
+  // the cache.
+  struct Slab {
+    std::vector<int> start;
+    std::vector<Cell> cells;
+  };
+
+  void cut_slabs(int chosen);
+  void fill(Slab& slab, const Counts& counts, Range samples, int first_sample,
+            std::vector<int>& found) const;
+  void collect(int slot, Observations& seen) const;
+
+  const Data& data_;
+  const double* weight_;
+  Pool& pool_;
+  std::vector<std::uint8_t> is_chosen_;
+  std::vector<int> slot_;  // of each chosen feature
+  std::vector<Slab> slabs_;
+  std::vector<std::vector<int>> found_;
+  std::vector<Observations> seen_;
+};
 
 }  // namespace bnmf

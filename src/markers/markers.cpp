@@ -63,6 +63,7 @@ void test_markers(const MarkerProblem& problem, double* w, double* z, Hardware h
   Design design(theta, data.batch, model.batches);
   std::vector<Regression> regressions(pool.size(), Regression(design, watch));
   std::vector<Observations> missing(pool.size());
+  ByFeature by_feature(data, problem.weights, pool);
   for (int part = 0; part < problem.parts; ++part) {
     std::vector<int> tested;
     for (int i = 0; i < features; ++i) {
@@ -93,7 +94,7 @@ void test_markers(const MarkerProblem& problem, double* w, double* z, Hardware h
       }
       watch.advance(1);
     };
-    for_each_feature(data, tested, problem.weights, pool, test);
+    by_feature.for_each(tested, test);
   }
 }
 

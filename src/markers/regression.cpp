@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <utility>
 
 namespace bnmf {
 namespace {
@@ -85,6 +84,7 @@ Regression::Regression(const Design& design, Watch& watch)
       missing_(design.theta),
       sums_(Eigen::MatrixXd::Zero(design.theta.stride, design.sums.cols())),
       mean_(cpu::kTileLines),
+      inverse_mean_(cpu::kTileLines),
       weight_(cpu::kTileLines),
       batch_(cpu::kTileLines) {}
 
@@ -131,18 +131,18 @@ void Regression::allow_for_factors(Squares& squares) const {
                           inverse_.data(), squares.sum.data());
 }
 
-// The slope is the sum of theta y / mu, and the information that of theta theta' y / mu^2.
-void Regression::measure(const Observations& seen, bool with_information) {
-  slope_.setZero(rank_);
-  if (with_information) clear(information_);
+// The slope is the sum of theta (y / mu - G), and the information that of theta theta' y / mu^2.
+void Regression::measure(const Observations& seen) {
+  slope_ = -exposure_;
+  clear(information_);
   over_cells(seen_, seen, [&](Range tile, const auto& mean, auto weight) {
-    weight = counts_of(seen, tile) / mean;
+    const auto inverse = inverse_mean_.head(mean.size()) = mean.inverse();
+    weight = counts_of(seen, tile) * inverse;
     seen_.add(tile, weight_.data(), slope_.data());
-    if (!with_information) return;
-    weight /= mean;
+    weight *= inverse;
     add_squares(seen_, tile, information_);
   });
-  if (with_information) allow_for_factors(information_);
+  allow_for_factors(information_);
 }
 
 void Regression::update_factors() {
@@ -172,32 +172,56 @@ void Regression::start(const Eigen::VectorXd& guess, const Observations& seen,
 
   // Newton's steps are slow to leave a weight near zero, so each gains about its error.
   const double total = counts_of(seen, {0, seen.size()}).sum();
-  w_ = guess.array() + 1e-100;
+  // With factors there can be several optima, and the guess would choose the fit's own.
+  w_ = guess.array() * (has_factors() ? 0.0 : 1.0) + 1e-100;
   w_ *= total / exposure_.dot(w_);
   w_ = w_.array() + prior_.array() + std::sqrt(total) / exposure_.sum();
   update_factors();
 }
 
+// One of EM, which never loses.
+void Regression::take_plain_step(const Observations& seen) {
+  slope_.setZero(rank_);
+  over_cells(seen_, seen, [&](Range tile, const auto& mean, auto weight) {
+    weight = counts_of(seen, tile) / mean;
+    seen_.add(tile, weight_.data(), slope_.data());
+  });
+  w_ = (kPrior + w_.array() * slope_.array()) / exposure_.array();
+  update_factors();
+}
+
+// One of Newton's. Gives its squared length, in standard errors.
+double Regression::take_step(const Eigen::VectorXd& slope) {
+  // At the optimum -slope = kPrior / w. With the larger of the two as the prior's pull, a weight on
+  // its way to nearly zero gets there in one of Newton's steps, and does not cross.
+  factor_ = information_.sum;
+  factor_.diagonal().array() += (-slope.array()).max(kPrior / w_.array()) / w_.array();
+  factorise(factor_);
+  const Eigen::VectorXd whole = slope.array() + kPrior / w_.array();
+  Eigen::VectorXd step = whole;
+  solve(factor_, step);
+  w_ = (w_ + step).cwiseMax(0.1 * w_).cwiseMax(kPrior * exposure_.cwiseInverse());
+  return step.dot(whole);
+}
+
+// A step of squared length d changes the means of n cells by a share of about sqrt(d / n). While
+// that is small, the information stays as it is and gives the slope, so further steps need no
+// cells. That fails with factors, which can make up for a large change.
 void Regression::estimate(const Observations& seen) {
+  const bool steady = seen.size() > 300 && !has_factors();
+  const double settled = steady ? 0.01 * std::sqrt(seen.size()) : kSettled;
   double length = std::numeric_limits<double>::infinity();
-  bool outdated = true;
-  for (int steps = 0; steps < kMostSteps && length > kSettled; ++steps) {
-    measure(seen, outdated);
-    // At the optimum exposure - slope = kPrior / w. With the larger of the two as the prior's pull,
-    // a weight on its way to nearly zero gets there in one of Newton's steps, and does not cross.
-    const auto pull = (exposure_ - slope_).array().max(kPrior / w_.array());
-    factor_ = information_.sum;
-    factor_.diagonal().array() += pull / w_.array();
-    factorise(factor_);
-    slope_.array() += kPrior / w_.array() - exposure_.array();
-    step_ = slope_;
-    solve(factor_, step_);
-    w_ = (w_ + step_).cwiseMax(0.1 * w_).cwiseMax(kPrior * exposure_.cwiseInverse());
+  for (int steps = 0; steps < kMostSteps && length > settled; ++steps) {
+    for (int plain = steps == 0 ? 3 : 1; plain > 0 && has_factors(); --plain) take_plain_step(seen);
+    measure(seen);
+    const Eigen::VectorXd from = w_;
+    length = take_step(slope_);
+    double next = steady && length < 0.05 * seen.size() ? length : 0;
+    for (int more = 0; more < 10 && next > kSettled; ++more)
+      next = take_step(slope_ - information_.sum.selfadjointView<Eigen::Lower>() * (w_ - from));
     update_factors();
-    // The information serves again while the means change little, and the steps shrink fast.
-    const double before = std::exchange(length, step_.dot(slope_));
-    outdated = length > 0.02 * seen.size() || length > before / 4;
   }
+  if (!steady) measure(seen);
 }
 
 // The meat has the weights (y / mu - G)^2. This is its value if every observed y were zero.
@@ -217,20 +241,16 @@ void Regression::start_meat(const Observations& missing) {
 }
 
 void Regression::find_variance(const Observations& seen, const Observations& missing) {
-  clear(information_);
   start_meat(missing);
   over_cells(seen_, seen, [&](Range tile, const auto& mean, auto weight) {
-    weight = counts_of(seen, tile) / mean.square();
-    add_squares(seen_, tile, information_);
     weight = counts_of(seen, tile) / mean;
     for (int t = 0; t < weight.size(); ++t) weight[t] *= weight[t] - 2 * factors_[batch_[t]];
     add_squares(seen_, tile, meat_);
   });
   const double of_total = w_.dot(meat_.by_batch.topRows(rank_).rowwise().sum()) + kPrior * rank_;
-  for (Squares* squares : {&information_, &meat_}) {
-    allow_for_factors(*squares);
+  allow_for_factors(meat_);
+  for (Squares* squares : {&information_, &meat_})
     squares->sum.diagonal().array() += kPrior / w_.array().square();
-  }
   factorise(information_.sum);
   variance_ = meat_.sum.selfadjointView<Eigen::Lower>();
   solve(information_.sum, variance_);

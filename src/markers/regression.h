@@ -55,7 +55,9 @@ class Regression {
   void clear(Squares& squares) const;
   void add_squares(const Lines& lines, Range tile, Squares& squares);
   void allow_for_factors(Squares& squares) const;
-  void measure(const Observations& seen, bool with_information);
+  void measure(const Observations& seen);
+  void take_plain_step(const Observations& seen);
+  double take_step(const Eigen::VectorXd& slope);
   void update_factors();
   void start(const Eigen::VectorXd& guess, const Observations& seen, const Observations& missing);
   void estimate(const Observations& seen);
@@ -75,8 +77,8 @@ class Regression {
   Eigen::VectorXd inverse_;   // one over kPrior plus the sum of mu,
   Eigen::VectorXd factors_;   // and G
   Eigen::VectorXd exposure_;  // the sum of G theta
-  Eigen::VectorXd w_, slope_, step_;
-  Eigen::ArrayXd mean_, weight_;  // of the cells of a tile
+  Eigen::VectorXd w_, slope_;
+  Eigen::ArrayXd mean_, inverse_mean_, weight_;  // of the cells of a tile
   std::vector<int> batch_;
 };
 

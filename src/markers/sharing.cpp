@@ -65,7 +65,7 @@ void share_by_group(const SharingProblem& problem, double* shared, int threads, 
     }
     watch.advance(1);
   };
-  for_each_feature(problem.data, problem.features, weights.data(), pool, share_feature);
+  ByFeature(problem.data, weights.data(), pool).for_each(problem.features, share_feature);
 }
 
 }  // namespace bnmf

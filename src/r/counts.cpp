@@ -28,6 +28,7 @@ Product as_product(const List& arguments, const Counts& counts) {
   const int rank = field<int>(arguments, "rank");
   Product product{doubles(arguments, "w_by_feature", 1.0 * rank * counts.features),
                   doubles(arguments, "h", 1.0 * rank * counts.samples), rank};
+  product.rough = field_or(arguments, "rough", false);
   if (SEXP factors = optional(arguments, "factors_by_feature"); factors != R_NilValue) {
     product.batches = Rf_nrows(factors);
     product.factors =
@@ -68,7 +69,7 @@ List project_counts(const List& arguments, Watch& watch) {
                               rank, doubles(arguments, "maps", (rank + 1.0) * rank * maps),
                               indices(arguments, "map", counts.samples, maps),
                               doubles(arguments, "totals", counts.samples)};
-  Rcpp::NumericMatrix lines = blank_matrix(rank, counts.samples);
+  Rcpp::NumericMatrix lines = blank_matrix(counts.samples, rank);
   project(counts, projection, lines.begin(), field<int>(arguments, "threads"), watch);
   return List::create(Named("lines") = lines);
 }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "markers/pairs.h"
 #include "markers/rows.h"
 #include "markers/sharing.h"
 #include "r/tasks.h"
@@ -53,15 +54,24 @@ List take_rows(const List& arguments, Watch& watch) {
   const Counts counts = as_counts(arguments["x"]);
   const auto row = field<std::vector<int>>(arguments, "row");
   Rcpp::IntegerVector start = Rcpp::no_init(counts.samples + 1);
-  Pool pool(useful_threads(0.1 * counts.non_zeros, field<int>(arguments, "threads")), watch);
-  count_rows(counts, row.data(), start.begin(), pool);
+  count_rows(counts, row.data(), start.begin(), watch);
   Rcpp::IntegerVector feature = Rcpp::no_init(start[counts.samples]);
   Rcpp::NumericVector value = Rcpp::no_init(start[counts.samples]);
-  copy_rows(counts, row.data(), start.begin(), feature.begin(), value.begin(), pool);
+  copy_rows(counts, row.data(), start.begin(), feature.begin(), value.begin(), watch);
   return List::create(Named("p") = start, Named("i") = feature, Named("x") = value);
 }
 
-const Routines kRoutines{{"markers", markers}, {"share_by_group", share}, {"take_rows", take_rows}};
+List pairs(const List& arguments, Watch& watch) {
+  const Counts counts = as_counts(arguments["x"]);
+  const int size = Rf_length(arguments["first"]);
+  return List::create(Named("both") =
+                          count_pairs(counts, indices(arguments, "first", size, counts.features),
+                                      indices(arguments, "second", size, counts.features), size,
+                                      field<int>(arguments, "threads"), watch));
+}
+
+const Routines kRoutines{
+    {"markers", markers}, {"share_by_group", share}, {"take_rows", take_rows}, {"pairs", pairs}};
 
 }  // namespace
 }  // namespace bnmf::r

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/cpu/flush_denormals.h"
 #include "base/cpu/isa.h"
 #include "base/eigen.h"
 #include "base/memory.h"
@@ -87,6 +88,49 @@ std::vector<double> feature_noise(const Counts& y, const MatrixXd& vectors, cons
   return noise;
 }
 
+// To the diagonal d and the one beside it, e, by Householder's reflections from the last column.
+// Column i is left with the v whose I - v v' was applied to the first i rows. Each step's update of
+// the matrix waits for the next step's product, so it is read once for both.
+template <class Matrix, class Reflect>
+void reduce(Matrix& gram, Reflect reflect, double* d, double* e, Pool& pool) {
+  using T = typename Matrix::Scalar;
+  [[maybe_unused]] const cpu::FlushDenormals flush;
+  const auto pitch = static_cast<int>(gram.rows());
+  Matrix both = Matrix::Zero(pitch, 2);
+  Matrix products(pitch, pool.size());
+  auto u = both.col(0);
+  auto w = both.col(1);
+  for (auto last = static_cast<int>(gram.cols()) - 1; last >= 0; --last) {
+    auto v = gram.col(last);
+    v.head(last + 1) -= u.head(last + 1) * w[last] + w.head(last + 1) * u[last];
+    const double squares = v.head(last).template cast<double>().squaredNorm();
+    d[last] = v[last];
+    if (last == 0) break;
+    double scale = 0;
+    e[last - 1] = v[last - 1];
+    if (last > 1 && squares > 1e-60) {
+      const double norm = v[last - 1] > 0 ? -std::sqrt(squares) : std::sqrt(squares);
+      scale = 1 / std::sqrt(squares - v[last - 1] * norm);
+      v[last - 1] -= static_cast<T>(norm);
+      e[last - 1] = norm;
+    }
+    v.head(last) *= static_cast<T>(scale);
+    v.tail(pitch - last).setZero();
+
+    pool.on_each_thread([&](int thread) {
+      products.col(thread).setZero();
+      reflect(gram.data(), last, pitch, {thread, pool.size()}, u.data(), w.data(), v.data(),
+              &products(0, thread));
+    });
+    auto p = products.col(0).head(last);
+    for (int thread = 1; thread < pool.size(); ++thread) p += products.col(thread).head(last);
+    const double half = p.template cast<double>().dot(v.head(last).template cast<double>()) / 2;
+    u = v;
+    w.head(last) = p - static_cast<T>(half) * v.head(last);
+    w.tail(pitch - last).setZero();
+  }
+}
+
 template <class T>
 WhitenedSpectrum decompose(const Counts& y, const Whitening& plan, int threads, Watch& watch) {
   using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
@@ -103,7 +147,10 @@ WhitenedSpectrum decompose(const Counts& y, const Whitening& plan, int threads, 
   watch.check();
   std::vector<double> d(size);
   std::vector<double> e(size);
-  kernels.reduce(gram.data(), size, pitch, d.data(), e.data());
+  {
+    Pool pool(std::clamp(size / 200, 1, threads), watch);
+    reduce(gram, kernels.reflect, d.data(), e.data(), pool);
+  }
 
   const Tridiagonals reduced{d.data(), e.data(), size, 1};
   Wanted wanted{{{0, size}}};

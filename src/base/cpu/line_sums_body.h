@@ -79,6 +79,8 @@ void add_products(LineTile<T> tile, const T* other, const double* weight, double
     for (int column = 0; column < row + P::kWidth && column < tile.rank; column += kColumns) {
       P sums[kColumns] = {};
       for (int t = 0; t < tile.count; ++t) {
+        // The next tile comes while this one's arithmetic goes on.
+        __builtin_prefetch(other + (t + tile.count) * tile.stride + column, 0, 2);
         BNMF_UNROLL
         for (int u = 0; u < kColumns; ++u)
           sums[u] = sums[u] + weighted[t] * other[t * tile.stride + column + u];

@@ -1,5 +1,5 @@
-// The Gram matrix of sparse rows, and its tridiagonal form. It is held as an upper triangle, in
-// columns whose `pitch` is a multiple of kGramTile.
+// The Gram matrix of sparse rows, and the steps to its tridiagonal form. It is held as an upper
+// triangle, in columns whose `pitch` is a multiple of kGramTile.
 #pragma once
 
 #include "data/counts.h"
@@ -19,9 +19,10 @@ struct GramKernels {
   // Adds this thread's columns of Y Y'.
   void (*multiply)(const Counts& y, Turn turn, T* gram, int pitch);
 
-  // By Householder's reflections, from the last column. Column i is left with the v whose I - v v'
-  // was applied to the first i rows.
-  void (*reduce)(T* gram, int size, int pitch, double* d, double* e);
+  // Takes u w' + w u' from this thread's columns before the `last`, and adds their part of A v to
+  // p.
+  void (*reflect)(T* gram, int last, int pitch, Turn turn, const T* u, const T* w, const T* v,
+                  T* p);
 };
 
 namespace baseline {

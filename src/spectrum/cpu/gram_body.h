@@ -93,47 +93,18 @@ BNMF_INLINE void update_and_apply(T* column, int i, const T* u, const T* w, cons
   p[i] += across<Plus>(sums[0] + sums[1]) + column[i] * v[i];
 }
 
-// Each step's update of the matrix waits for the next step's product, so it is read once for both.
 template <class T>
-void reduce(T* gram, int size, int pitch, double* d, double* e) {
+void reflect(T* gram, int last, int pitch, Turn turn, const T* u, const T* w, const T* v, T* p) {
   [[maybe_unused]] const FlushDenormals flush;
-  const Room<T> room(line_offset(pitch, 3));
-  T* u = room.at;
-  T* w = u + pitch;
-  T* p = w + pitch;
-  for (int last = size - 1; last >= 0; --last) {
-    T* v = gram + line_offset(pitch, last);
-    double squares = 0;
-    for (int i = 0; i <= last; ++i) v[i] -= u[i] * w[last] + w[i] * u[last];
-    for (int i = 0; i < last; ++i) squares += 1.0 * v[i] * v[i];
-    d[last] = v[last];
-    if (last == 0) break;
-    double scale = 0;
-    e[last - 1] = v[last - 1];
-    if (last > 1 && squares > 1e-60) {
-      const double norm = v[last - 1] > 0 ? -::sqrt(squares) : ::sqrt(squares);
-      scale = 1 / ::sqrt(squares - v[last - 1] * norm);
-      v[last - 1] -= static_cast<T>(norm);
-      e[last - 1] = norm;
-    }
-    for (int i = 0; i < pitch; ++i) v[i] = i < last ? static_cast<T>(v[i] * scale) : 0;
-
-    std::memset(p, 0, pitch * sizeof(T));
-    for (int i = 0; i < last; ++i) update_and_apply(gram + line_offset(pitch, i), i, u, w, v, p);
-    double half = 0;
-    for (int i = 0; i < last; ++i) half += 0.5 * p[i] * v[i];
-    for (int i = 0; i < pitch; ++i) {
-      u[i] = v[i];
-      w[i] = i < last ? static_cast<T>(p[i] - half * v[i]) : 0;
-    }
-  }
+  for (int i = turn.first; i < last; i += turn.count)
+    update_and_apply(gram + line_offset(pitch, i), i, u, w, v, p);
 }
 
 }  // namespace
 
 template <class T>
 GramKernels<T> gram_kernels() {
-  return {multiply<T>, reduce<T>};
+  return {multiply<T>, reflect<T>};
 }
 template GramKernels<float> gram_kernels();
 template GramKernels<double> gram_kernels();

@@ -1,5 +1,6 @@
-// The factors of a fit are its largest objects, and R would copy each four times to make them.
+// The factors of a fit are its largest objects, which R would copy or read several times over.
 #include <functional>
+#include <limits>
 
 #include "r/bridge.h"
 
@@ -60,7 +61,14 @@ List scale_columns(const List& arguments, Watch& watch) {
   return List::create(Named("values") = result, Named("sums") = sums, Named("row_sums") = across);
 }
 
-const Routines kRoutines{{"scale_columns", scale_columns}};
+List is_non_negative(const List& arguments, Watch& /*watch*/) {
+  const Rcpp::NumericVector values = arguments["values"];
+  return List::create(Named("all") = std::all_of(values.begin(), values.end(), [](double value) {
+                        return value >= 0 && value <= std::numeric_limits<double>::max();
+                      }));
+}
+
+const Routines kRoutines{{"scale_columns", scale_columns}, {"is_non_negative", is_non_negative}};
 
 }  // namespace
 }  // namespace bnmf::r
