@@ -68,9 +68,7 @@ spaced <- function(count, most) round(seq(1, count, length.out = floor(min(count
 # Matrix would read every cell to take a few columns.
 take_columns <- function(x, samples) {
   if (length(samples) == ncol(x) && !is.unsorted(samples)) return(x)
-  sizes <- x@p[samples + 1] - x@p[samples]
-  cells <- sequence(sizes, x@p[samples] + 1)
-  slots <- list(p = c(0L, cumsum(sizes)), i = x@i[cells], x = x@x[cells])
+  slots <- native("take_columns", list(x = x, samples = as.integer(samples) - 1L))
   as_simulated(slots, c(nrow(x), length(samples)), list(rownames(x), colnames(x)[samples]))
 }
 

@@ -48,17 +48,19 @@ regress <- function(design, q, y) {
 replicate_rows <- function(q, y, replicate) {
   rows <- list(q = q, y = y)
   if (!is.null(replicate)) {
-    parts <- lapply(split(seq_along(replicate), replicate), function(members) {
-      own <- q[members, , drop = FALSE]
-      turn <- svd(own, nv = 0)
-      kept <- turn$u[, seq_len(max(1, sum(turn$d > 1e-7 * turn$d[1]))), drop = FALSE]
-      cbind(crossprod(kept, own), crossprod(kept, y[members, , drop = FALSE]))
+    members <- split(seq_along(replicate), replicate)
+    turns <- lapply(members, function(own) {
+      turn <- svd(q[own, , drop = FALSE], nv = 0)
+      turn$u[, seq_len(max(1, sum(turn$d > 1e-7 * turn$d[1]))), drop = FALSE]
     })
-    both <- do.call(rbind, parts)
-    rows <- list(
-      q = both[, seq_len(ncol(q)), drop = FALSE], y = both[, -seq_len(ncol(q)), drop = FALSE],
-      replicate = rep(seq_along(parts), vapply(parts, nrow, 0L))
+    replicate <- rep(seq_along(turns), vapply(turns, ncol, 0L))
+    slots <- list(
+      i = unlist(members[replicate], use.names = FALSE) - 1L,
+      p = c(0L, cumsum(lengths(members, FALSE)[replicate])), x = unlist(turns, use.names = FALSE)
     )
+    turn <- Matrix::t(as_simulated(slots, c(nrow(q), length(replicate)), list(NULL, NULL)))
+    turned <- \(values) unname(as.matrix(turn %*% values))
+    rows <- list(q = turned(q), y = turned(y), replicate = replicate)
   }
   leverage <- rowSums(rows$q^2)
   # A row with a leverage of one has no residual, and so says nothing about the error.

@@ -1,8 +1,9 @@
 # Deep samples and huge counts, which must not rule a fit.
 
 typical_total <- function(totals) {
-  totals <- totals[totals > 0]
-  stats::median(totals[spaced(length(totals), 2e4)])
+  some <- totals[spaced(length(totals), 2e4)]
+  if (sum(some > 0) < 1000) some <- totals
+  stats::median(some[some > 0])
 }
 
 # The cells that hold more than ten ordinary samples and a quarter of their feature's tokens, as a

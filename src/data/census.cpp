@@ -13,7 +13,6 @@ namespace bnmf {
 namespace {
 
 constexpr int kTabulated = 256;
-constexpr int kAhead = 512;
 
 [[noreturn]] void corrupt() {
   throw Error("counts",
@@ -63,9 +62,6 @@ void survey(const Counts& counts, Range samples, Census& part, double* sample_to
     for (int at = cells.begin, previous = -1; at < cells.end; ++at) {
       const int i = feature[at];
       const double x = value[at];
-      // The processor's own fetching stops at the end of each page.
-      __builtin_prefetch(value + at + kAhead);
-      __builtin_prefetch(feature + at + kAhead);
       if (i <= previous || i >= features) corrupt();
       previous = i;
       total += x;

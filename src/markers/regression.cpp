@@ -131,16 +131,17 @@ void Regression::allow_for_factors(Squares& squares) const {
                           inverse_.data(), squares.sum.data());
 }
 
-// The slope is the sum of theta (y / mu - G), and the information that of theta theta' y / mu^2.
-void Regression::measure(const Observations& seen) {
+// The slope is the sum of theta (y / mu - G), and the information that of theta theta' y / mu^2. That
+// is estimated from one in so many of the cells.
+void Regression::measure(const Observations& seen, int one_in) {
   slope_ = -exposure_;
   clear(information_);
   over_cells(seen_, seen, [&](Range tile, const auto& mean, auto weight) {
     const auto inverse = inverse_mean_.head(mean.size()) = mean.inverse();
     weight = counts_of(seen, tile) * inverse;
     seen_.add(tile, weight_.data(), slope_.data());
-    weight *= inverse;
-    add_squares(seen_, tile, information_);
+    weight *= inverse * one_in;
+    add_squares(seen_, {tile.begin, tile.begin + (tile.end - tile.begin) / one_in}, information_);
   });
   allow_for_factors(information_);
 }
@@ -209,19 +210,21 @@ double Regression::take_step(const Eigen::VectorXd& slope) {
 // cells. That fails with factors, which can make up for a large change.
 void Regression::estimate(const Observations& seen) {
   const bool steady = seen.size() > 300 && !has_factors();
-  const double settled = steady ? 0.01 * std::sqrt(seen.size()) : kSettled;
+  const double settled = steady ? 0.025 * std::sqrt(seen.size()) : kSettled;
   double length = std::numeric_limits<double>::infinity();
   for (int steps = 0; steps < kMostSteps && length > settled; ++steps) {
     for (int plain = steps == 0 ? 3 : 1; plain > 0 && has_factors(); --plain) take_plain_step(seen);
-    measure(seen);
+    const bool rough = steps == 0 && steady && seen.size() > 200 * rank_;
+    measure(seen, rough ? 4 : 1);
     const Eigen::VectorXd from = w_;
     length = take_step(slope_);
     double next = steady && length < 0.05 * seen.size() ? length : 0;
     for (int more = 0; more < 10 && next > kSettled; ++more)
       next = take_step(slope_ - information_.sum.selfadjointView<Eigen::Lower>() * (w_ - from));
     update_factors();
+    if (rough) length = std::numeric_limits<double>::infinity();
   }
-  if (!steady) measure(seen);
+  if (!steady) measure(seen, 1);
 }
 
 // The meat has the weights (y / mu - G)^2. This is its value if every observed y were zero.

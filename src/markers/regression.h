@@ -55,7 +55,7 @@ class Regression {
   void clear(Squares& squares) const;
   void add_squares(const Lines& lines, Range tile, Squares& squares);
   void allow_for_factors(Squares& squares) const;
-  void measure(const Observations& seen);
+  void measure(const Observations& seen, int one_in);
   void take_plain_step(const Observations& seen);
   double take_step(const Eigen::VectorXd& slope);
   void update_factors();

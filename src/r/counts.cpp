@@ -1,3 +1,7 @@
+#include <limits>
+
+#include "base/error.h"
+#include "base/memory.h"
 #include "data/census.h"
 #include "data/thin.h"
 #include "fit/score.h"
@@ -22,6 +26,28 @@ List thin_counts(const List& arguments, Watch& watch) {
   thin(counts, field<double>(arguments, "probability"), as_seed(arguments), kept.begin(),
        field<int>(arguments, "threads"), watch);
   return List::create(Named("kept") = kept);
+}
+
+List take_columns(const List& arguments, Watch& /*watch*/) {
+  const Counts counts = as_counts(arguments["x"]);
+  const int size = Rf_length(arguments["samples"]);
+  const int* sample = indices(arguments, "samples", size, counts.samples);
+  Rcpp::IntegerVector start(size + 1);
+  for (int at = 0; at < size; ++at) {
+    const int cells = counts.start[sample[at] + 1] - counts.start[sample[at]];
+    if (cells > std::numeric_limits<int>::max() - start[at])
+      throw Error("memory", "The samples that must be held together have over 2^31 non-zeros.");
+    start[at + 1] = start[at] + cells;
+  }
+  Rcpp::IntegerVector feature = Rcpp::no_init(start[size]);
+  Rcpp::NumericVector value = Rcpp::no_init(start[size]);
+  prefer_huge_pages(value.begin(), value.size() * sizeof(double));
+  for (int at = 0; at < size; ++at) {
+    const int first = counts.start[sample[at]];
+    std::copy_n(counts.feature + first, start[at + 1] - start[at], feature.begin() + start[at]);
+    std::copy_n(counts.value + first, start[at + 1] - start[at], value.begin() + start[at]);
+  }
+  return List::create(Named("p") = start, Named("i") = feature, Named("x") = value);
 }
 
 Product as_product(const List& arguments, const Counts& counts) {
@@ -75,6 +101,7 @@ List project_counts(const List& arguments, Watch& watch) {
 }
 
 const Routines kRoutines{{"census", census},           {"project", project_counts},
+{"take_columns", take_columns},
                          {"thin_counts", thin_counts}, {"log_product", log_product},
                          {"log_mass", log_mass},       {"power_product", power_product}};
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <atomic>
 #include <future>
 #include <memory>
 #include <numeric>
@@ -18,24 +17,6 @@ struct FreePinned {
     cudaFreeHost(cells);
   }
 };
-
-// Most counts are sent as 16 bits, with 16 for the feature.
-__global__ void widen_cells(const unsigned* narrow, int size, Cell* cells) {
-  const std::size_t at = thread_number();
-  if (at < static_cast<std::size_t>(size))
-    cells[at] = {static_cast<int>(narrow[at] >> 16U), static_cast<float>(narrow[at] & 0xFFFFU)};
-}
-
-// Whether the cells fit.
-bool pack_narrow(const int* feature, const double* value, Range cells, unsigned* narrow) {
-  bool fit = true;
-  for (int t = cells.begin; t < cells.end; ++t) {
-    const auto count = static_cast<unsigned>(static_cast<int>(smaller(value[t], 65535.0)));
-    fit &= count == value[t];
-    narrow[t] = static_cast<unsigned>(feature[t]) << 16U | count;
-  }
-  return fit;
-}
 
 // The transposition is a counting sort. Each block has a slab of samples and a cursor for every
 // feature. A sample holds a feature once, so its cells can be placed side by side.
@@ -124,36 +105,17 @@ void DeviceCounts::upload(const Counts& counts, int threads, Watch& watch) {
   check(cudaMallocHost(&memory, 2 * sizeof(Cell) * chunk));
   const std::unique_ptr<Cell, FreePinned> pinned(static_cast<Cell*>(memory));
   Pool pool(useful_threads(0.5 * counts.non_zeros, threads), watch);
-  const Buffer<unsigned> arrived(chunk);
-  std::atomic<bool> narrow{counts.features <= 1 << 16};
   for (int at = 0, half = 0; at < counts.non_zeros; half = 1 - half) {
     const int size = std::min(chunk, counts.non_zeros - at);
     Cell* cells = pinned.get() + line_offset(chunk, half);
-    const int* feature = counts.feature + at;
-    const double* value = counts.value + at;
-    const auto on_parts = [&](auto pack) {
-      pool.on_each_thread([&](int thread) { pack(even_part(size, thread, pool.size())); });
-    };
-    if (narrow) {
-      on_parts([&](Range part) {
-        if (!pack_narrow(feature, value, part, reinterpret_cast<unsigned*>(cells))) narrow = false;
-      });
-    }
-    if (!narrow) {
-      on_parts([&](Range part) {
-        for (int t = part.begin; t < part.end; ++t)
-          cells[t] = {feature[t], static_cast<float>(value[t])};
-      });
-    }
+    pool.on_each_thread([&, feature = counts.feature + at, value = counts.value + at](int thread) {
+      const Range part = even_part(size, thread, pool.size());
+      for (int t = part.begin; t < part.end; ++t)
+        cells[t] = {feature[t], static_cast<float>(value[t])};
+    });
     wait(watch);
-    Cell* to = samples_.cells.data() + at;
-    if (narrow) {
-      check(
-          cudaMemcpyAsync(arrived.data(), cells, sizeof(unsigned) * size, cudaMemcpyHostToDevice));
-      launch(widen_cells, grid_for(size, kBlock), arrived.data(), size, to);
-    } else {
-      check(cudaMemcpyAsync(to, cells, sizeof(Cell) * size, cudaMemcpyHostToDevice));
-    }
+    check(cudaMemcpyAsync(samples_.cells.data() + at, cells, sizeof(Cell) * size,
+                          cudaMemcpyHostToDevice));
     at += size;
   }
 }
