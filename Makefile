@@ -12,7 +12,7 @@ else ifeq ($(BNMF_CUDA_ARCHS)$(BNMF_TEST_CUDA),)
 demo build: export BNMF_CUDA ?= no
 endif
 
-.PHONY: demo test build lint lint-r lint-cpp format docs bench check portability nvcc12 asan fuzz tsan cuda-sanitize clean
+.PHONY: demo test build lint lint-r lint-cpp format docs bench check portability arm64 clang nvcc12 asan fuzz tsan cuda-sanitize clean
 
 demo:
 	@tools/demo-install "$(LIBRARY)"
@@ -63,7 +63,14 @@ portability:
 	tools/setup portability
 	tools/portability
 
-# Needs micromamba.
+arm64:
+	tools/setup arm64
+	JOBS=$(JOBS) tools/arm64 $(FILTER)
+
+# These two need micromamba.
+clang:
+	JOBS=$(JOBS) tools/clang $(FILTER)
+
 nvcc12:
 	tools/setup run
 	JOBS=$(JOBS) tools/nvcc12

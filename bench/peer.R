@@ -50,9 +50,9 @@ fit_text2vec <- function() {
 fit_rcppml <- function() {
   x <- counts()
   loss <- if (job$peer == "rcppml-kl") list(loss = "gp", dispersion = "none")
-  settings <- c(loss, tol = 0, maxit = job$iterations, seed = 1, threads = 1, resource = "cpu")
+  settings <- list(tol = 0, maxit = job$iterations, seed = 1, threads = 1, resource = "cpu")
   loadNamespace("RcppML")
-  seconds <- cpu_seconds(fit <- do.call(RcppML::nmf, c(list(x, job$rank), settings)))
+  seconds <- cpu_seconds(fit <- do.call(RcppML::nmf, c(list(x, job$rank), loss, settings)))
   c(from_product(fit@w, fit@d * fit@h), seconds = seconds)
 }
 

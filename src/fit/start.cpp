@@ -88,7 +88,7 @@ std::vector<int> stage_levels(const Problem& problem) {
 // cheap.
 int wide_sweeps(const Problem& opening, const Problem& whole) {
   const double spare = std::max(3.5e6, all_cells(whole));
-  return static_cast<int>(std::clamp(spare / (all_cells(opening) + 1), 25.0, 75.0));
+  return static_cast<int>(std::clamp(spare / (all_cells(opening) + 1), 18.0, 75.0));
 }
 
 // Until the merging is over, the components that can merge share the mean of their priors.
@@ -181,7 +181,9 @@ std::vector<Solution> StagedStart::open(Backend& backend, int members, int first
     write_solutions(*engine, drawn);
   }
   first_sweeps(*engine, cap_, watch_);
-  sweep(*engine, wide_sweeps(wide_, whole_), 0);
+  // Few sweeps cannot wait for momentum to build up.
+  const int sweeps = wide_sweeps(wide_, whole_);
+  sweep(*engine, sweeps, sweeps < 25 ? kStartedStreak : 0);
   std::vector<Solution> solutions = read_solutions(*engine);
   engine.reset();  // so that the merging has its memory and its cores
   for (Solution& solution : solutions) {

@@ -131,8 +131,8 @@ void Regression::allow_for_factors(Squares& squares) const {
                           inverse_.data(), squares.sum.data());
 }
 
-// The slope is the sum of theta (y / mu - G), and the information that of theta theta' y / mu^2. That
-// is estimated from one in so many of the cells.
+// The slope is the sum of theta (y / mu - G), and the information that of theta theta' y / mu^2.
+// That is estimated from one in so many of the cells.
 void Regression::measure(const Observations& seen, int one_in) {
   slope_ = -exposure_;
   clear(information_);

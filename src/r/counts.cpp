@@ -100,10 +100,13 @@ List project_counts(const List& arguments, Watch& watch) {
   return List::create(Named("lines") = lines);
 }
 
-const Routines kRoutines{{"census", census},           {"project", project_counts},
-{"take_columns", take_columns},
-                         {"thin_counts", thin_counts}, {"log_product", log_product},
-                         {"log_mass", log_mass},       {"power_product", power_product}};
+const Routines kRoutines{{"census", census},
+                         {"project", project_counts},
+                         {"take_columns", take_columns},
+                         {"thin_counts", thin_counts},
+                         {"log_product", log_product},
+                         {"log_mass", log_mass},
+                         {"power_product", power_product}};
 
 }  // namespace
 }  // namespace bnmf::r
