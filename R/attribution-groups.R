@@ -96,32 +96,39 @@ join_draws <- function(runs, size) {
     return(list(h = h, size = stored$size, chains = chains))
   }
   sizes <- matrix(0, size[2], count)
-  draws <- lapply(seq_len(count), function(draw) {
+  # A few draws at a time are sorted in the cache.
+  entries <- sum(vapply(runs, \(run) length(run$draws$x) / ncol(run$draws$size), 0))
+  few <- split(seq_len(count), (seq_len(count) * entries) %/% (2e4 * length(runs)))
+  pieces <- lapply(few, function(draws) {
     parts <- lapply(runs, function(run) {
-      kept <- floor((draw - 1) * ncol(run$draws$size) / count) + 1
-      sizes[run$samples, draw] <<- run$draws$size[, kept]
-      listed_draw(run, kept, size[1])
+      kept <- floor((draws - 1) * ncol(run$draws$size) / count) + 1
+      sizes[run$samples, draws] <<- run$draws$size[, kept]
+      listed_draws(run, kept, size[1])
     })
-    joined <- lapply(c(i = "i", x = "x"), \(name) unlist(lapply(parts, `[[`, name), FALSE, FALSE))
-    lapply(joined, `[`, order(joined$i, method = "radix"))
+    slot <- function(name) unlist(lapply(parts, `[[`, name), use.names = FALSE)
+    at <- order(slot("j"), slot("i"), method = "radix")
+    slots <- list(
+      i = as.integer(slot("i") - 1)[at], p = c(0L, cumsum(tabulate(slot("j"), length(draws)))),
+      x = slot("x")[at]
+    )
+    as_simulated(slots, c(shape[1], length(draws)), list(NULL, NULL))
   })
-  slots <- lapply(c(i = "i", x = "x"), \(name) lapply(draws, `[[`, name))
-  slots <- c(lapply(slots, unlist), list(p = c(0L, cumsum(lengths(slots$i)))))
-  list(h = as_simulated(slots, shape, list(NULL, NULL)), size = sizes, chains = chains)
+  list(h = bind_blocks(pieces, shape, NULL), size = sizes, chains = chains)
 }
 
-# The places, from zero, and the values of a draw, as shares of the catalogue's components alone.
-listed_draw <- function(run, draw, rank) {
-  at <- sequence(run$draws$p[draw + 1] - run$draws$p[draw], run$draws$p[draw] + 1)
-  own <- run$draws$i[at]
-  sample <- own %/% length(run$components) + 1L
-  component <- run$offered[run$components][own %% length(run$components) + 1L]
+# The places and values of the `kept` draws of a run, as shares of the catalogue's components alone.
+listed_draws <- function(run, kept, rank) {
+  lengths <- diff(run$draws$p)[kept]
+  at <- sequence(lengths, run$draws$p[kept] + 1)
+  draw <- rep.int(seq_along(kept), lengths)
+  sample <- run$draws$i[at] %/% length(run$components) + 1L
+  component <- run$offered[run$components][run$draws$i[at] %% length(run$components) + 1L]
   listed <- !is.na(component)
   share <- run$draws$x[at]
   if (!all(listed)) {
-    cell <- cumsum(c(TRUE, diff(sample) != 0))
+    cell <- cumsum(c(TRUE, diff(sample) != 0 | diff(draw) != 0))
     share <- share / rowsum(share * listed, cell)[cell]
   }
-  place <- component - 1L + as.integer(rank) * (run$samples[sample] - 1L)
-  list(i = as.integer(place[listed]), x = share[listed])
+  place <- component + rank * (run$samples[sample] - 1)
+  list(i = place[listed], j = draw[listed], x = share[listed])
 }

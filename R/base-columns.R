@@ -18,6 +18,7 @@ normalise_columns <- function(values) {
 #
 # Gives the columns' `sums` before that step, and the `values`, with their `rows` and `columns` in
 # the given order and then with the `names`. Unless they are `kept`, it gives only their `row_sums`.
+# `group`, `totals` and `times` are in the new order.
 scale_columns <- function(values, threads, added = 0, scales = 1, group = NULL, totals = NULL,
                           times = NULL, rows = seq_len(nrow(values)),
                           columns = seq_len(ncol(values)), names = NULL, kept = TRUE) {

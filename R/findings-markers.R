@@ -49,7 +49,7 @@ component_markers <- function(fit, x, ..., against = c("each", "rest"),
   fit <- observation_model(fit)
   against <- check_choice(against)
   way <- new_way(device %||% device_after(fit), threads)
-  used <- fit$tokens >= 1
+  used <- fit$tokens >= 1 & colSums(fit$w) > 0
   if (sum(used) < 2 || nrow(fit$w) < 2) {
     abort(
       "fit", "Markers need two features and two components with tokens, but {.arg fit} has",
@@ -84,13 +84,14 @@ test_markers <- function(fit, data, used, pooled, way) {
   part <- (order(order(!fitted, -data$feature_totals, data$rows)) - 1L) %% marker_parts
   w <- fit$w[, used, drop = FALSE]
   phi <- feature_phi(fit)
-  tables <- for_features(w / table_sizes(phi), data)
+  all_tables <- w / table_sizes(phi)
+  tables <- for_features(all_tables, data)
   all_factors <- data$batches$factors %||% matrix(1, nrow(w))
   factors <- for_features(all_factors, data, 1)
   norms <- lapply(split(seq_along(part), part), function(own) {
     crossprod(tables[own, , drop = FALSE], factors[own, , drop = FALSE])
   })
-  whole <- Reduce(`+`, norms) + 1e-30
+  whole <- Reduce(`+`, norms)
   prior <- fit$prior
   model <- list(
     known = tables, rank = ncol(w), family = fit[["family"]], batches = ncol(factors),
@@ -102,8 +103,8 @@ test_markers <- function(fit, data, used, pooled, way) {
     data = with_source(data), model = model, factors = if (ncol(factors) > 1) t(factors),
     method = "collapsed", parts = length(norms), part = part,
     fitted = 1L * fitted, norms = crossprod(w, all_factors),
-    # A component that the other parts hardly show would have a huge theta.
-    others_norms = unlist(lapply(norms, \(own) pmax(whole - own, whole / 100)), use.names = FALSE),
+    whole_norms = crossprod(all_tables, all_factors),
+    others_norms = unlist(lapply(norms, \(own) whole - own), use.names = FALSE),
     sizes = data$sizes, weights = sample_weights(fit) * (data$sizes > 0), pooled = pooled,
     control = bnmf_control(200, placing_tolerance(tables, fit$tokens[used], data)),
     threads = way$threads

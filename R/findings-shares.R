@@ -15,27 +15,30 @@ unbiased_shares <- function(fit, counts, threads) {
     totals <- drop(colSums(w) %*% solved)
     cbind(0, solved[, -1]) + outer(solved[, 1], c(1, -totals[-1]) / totals[1])
   }
-  maps <- map_batches(fit, counts, \(samples, w, norms) solver(w, norms, counts$unseen))
-  # A sample with missing cells keeps its sums, for a solver of its own.
+  project <- function(w) {
+    args <- list(w_by_feature = t(for_features(w, counts)), rank = rank, threads = threads)
+    blocks <- map_blocks(counts$x, \(block, samples) native("project", c(args, x = block))$lines)
+    if (length(blocks) == 1) blocks[[1]] else do.call(rbind, blocks)
+  }
   gaps <- counts$missing
-  gappy <- if (!is.null(gaps)) which(diff(gaps@p) > 0 & counts$totals > 0)
-  batch <- counts$batches$of_sample %||% rep(1L, ncol(counts$x))
-  map <- replace(cumsum(tabulate(batch) > 0)[batch], gappy, 0L)
-  args <- list(
-    w_by_feature = t(for_features(weighted, counts)), rank = rank, count = length(maps) + 1,
-    maps = c(cbind(0, diag(rank)), unlist(maps, use.names = FALSE)), threads = threads
-  )
-  blocks <- map_blocks(counts$x, function(block, at) {
-    native("project", c(args, list(x = block, map = map[at], totals = counts$totals[at])))$lines
-  })
-  tokens <- if (length(blocks) == 1) blocks[[1]] else do.call(rbind, blocks)
-  if (length(gappy) > 0) map_batches(fit, counts, function(samples, w, norms) {
-    for (j in intersect(samples, gappy)) {
-      missing <- stats::na.omit(counts$rows[gaps@i[seq(gaps@p[j] + 1, gaps@p[j + 1])] + 1])
-      own <- solver(w, norms, c(counts$unseen, missing), colnames(counts$x)[j] %||% j)
-      tokens[j, ] <<- own %*% c(counts$totals[j], tokens[j, ])
+  if (is.null(gaps) && is.null(counts[["batches"]])) {
+    tokens <- project(tcrossprod(cbind(1, weighted), solver(fit$w, 1, counts$unseen)))
+  } else {
+    tokens <- sums <- project(weighted)
+    solve_for <- function(samples, ...) {
+      own <- cbind(counts$totals[samples], sums[samples, , drop = FALSE])
+      tokens[samples, ] <<- tcrossprod(own, solver(...))
     }
-  })
+    map_batches(fit, counts, function(samples, w, norms) {
+      solve_for(samples, w, norms, counts$unseen)
+      for (j in samples[if (!is.null(gaps)) diff(gaps@p)[samples] > 0]) {
+        if (counts$totals[j] == 0) next
+        missing <- stats::na.omit(counts$rows[gaps@i[seq(gaps@p[j] + 1, gaps@p[j + 1])] + 1])
+        solve_for(j, w, norms, c(counts$unseen, missing), colnames(counts$x)[j] %||% j)
+      }
+      NULL
+    })
+  }
   tokens / (counts[["sizes"]] %||% pmax(rowSums(tokens), counts$totals))
 }
 

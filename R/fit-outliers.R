@@ -1,7 +1,8 @@
 # Deep samples and huge counts, which must not rule a fit.
 
 typical_total <- function(totals) {
-  some <- totals[spaced(length(totals), 2e4)]
+  # Of many, some will do. Steps of the golden ratio keep in step with no design.
+  some <- if (length(totals) > 1e5) totals[length(totals) * ((1:2e4 * 0.6180339887) %% 1) + 1]
   if (sum(some > 0) < 1000) some <- totals
   stats::median(some[some > 0])
 }

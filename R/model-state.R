@@ -17,7 +17,6 @@ tokens_per_table <- function(w, rho, factors) {
 # Margins of tables as tokens, by scale_columns(). Each sample's add up to its counts, unless it has
 # missing cells.
 margins_as_tokens <- function(margins, ratio, data, threads, batch = NULL, ...) {
-  if (identical(ratio, 1)) return(list(values = margins))
   gaps <- if (!is.null(data$missing)) diff(data$missing@p) > 0
   totals <- replace(data$sample_totals, gaps, NA)
   scale_columns(margins, threads, 0, ratio, batch, totals, ...)
@@ -152,6 +151,7 @@ continued_state <- function(fit, rows, model) {
 # The tokens of each component in each fitted sample.
 token_margins <- function(fit) {
   state <- state_of(fit)
+  if (!is_negbin(fit)) return(state$samples)
   totals <- list(sample_totals = fit$totals)
   margins_as_tokens(
     state$samples, state$ratio, totals, 1, fit[["batch"]],

@@ -27,6 +27,7 @@ divide_samples <- function(data, count) {
 # The sums over samples stay those of the whole.
 some_samples <- function(data, samples) {
   data$sample_totals <- data$sample_totals[samples]
+  data$large <- NULL
   data$batch <- data[["batch"]][samples]
   data$weights <- data[["weights"]][samples]
   if (!is_shards(data$x)) data$x <- take_columns(data$x, samples)

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/cpu/line_sums.h"
-#include "base/eigen.h"
 #include "base/memory.h"
 #include "base/pool.h"
 #include "sweep/joint.h"
@@ -140,20 +139,17 @@ double sum_power_product(const Counts& counts, int power, Product product, int t
   return sum_of(by_sample(counts, product, threads, watch, add));
 }
 
-void project(const Counts& counts, const Projection& projection, double* out, int threads,
+void project(const Counts& counts, const double* w_by_feature, int rank, double* out, int threads,
              Watch& watch) {
-  const int rank = projection.rank;
-  const Weights<double> weights(projection.w_by_feature, rank, counts.features);
+  const Weights<double> weights(w_by_feature, rank, counts.features);
   const auto add = cpu::widest_line_kernels<double>().add;
   weights.over_samples(counts, threads, watch, [&](int j) {
-    Eigen::VectorXd sums = Eigen::VectorXd::Zero(rank);
+    double sums[kMaxRank];
+    std::fill_n(sums, rank, 0);
     cpu::for_tiles({counts.start[j], counts.start[j + 1]}, [&](Range cells) {
-      add(weights.of(counts, cells), counts.value + cells.begin, sums.data());
+      add(weights.of(counts, cells), counts.value + cells.begin, sums);
     });
-    const Eigen::Map<const Eigen::MatrixXd> map(
-        projection.maps + line_offset(rank * (rank + 1), projection.map[j]), rank, rank + 1);
-    const Eigen::VectorXd line = map.rightCols(rank) * sums + map.col(0) * projection.totals[j];
-    for (int k = 0; k < rank; ++k) out[line_offset(counts.samples, k) + j] = line[k];
+    for (int k = 0; k < rank; ++k) out[line_offset(counts.samples, k) + j] = sums[k];
   });
 }
 

@@ -30,16 +30,8 @@ double sum_log_mass(const Counts& counts, Product product, const double* clumps,
 double sum_power_product(const Counts& counts, int power, Product product, int threads,
                          Watch& watch);
 
-struct Projection {
-  const double* w_by_feature;
-  int rank;
-  const double* maps;  // matrices of rank by rank + 1
-  const int* map;      // each sample's
-  const double* totals;
-};
-
-// Writes a matrix with a row for each sample: its map times the vector of its total and of W'X.
-void project(const Counts& counts, const Projection& projection, double* out, int threads,
+// Writes X'W.
+void project(const Counts& counts, const double* w_by_feature, int rank, double* out, int threads,
              Watch& watch);
 
 }  // namespace bnmf

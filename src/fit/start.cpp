@@ -19,7 +19,7 @@ constexpr double kOpeningSamples = 20;  // for each component
 // It also has one of these two, which cost little, so that a type of 1% of the samples shows.
 constexpr double kEnoughCells = 1e5;
 constexpr double kEnoughSamples = 800;
-constexpr int kHighestLevel = 3;
+constexpr int kCheapLevel = 3;
 constexpr int kMergedSweeps = 6;
 constexpr int kGrownSweeps = 8;
 constexpr int kStartedStreak = 10;
@@ -76,7 +76,7 @@ std::vector<int> stage_levels(const Problem& problem) {
   const auto fits = [&](int level) { return std::ldexp(cells, -2 * level) <= kMostStageCells; };
   int first = room < 4 ? 0 : std::ilogb(room) / 2;
   // A smaller set would save next to nothing, and leave more to mend in sweeps of the whole.
-  while (first > kHighestLevel && fits(first - 1)) --first;
+  while (first > kCheapLevel && fits(first - 1)) --first;
   std::vector<int> levels;
   for (int level = first; level > 0; --level) {
     if (levels.empty() || fits(level)) levels.push_back(level);

@@ -54,9 +54,9 @@ void test_markers(const MarkerProblem& problem, double* w, double* z, Hardware h
   const double longest =
       std::min(*std::max_element(data.feature_totals, data.feature_totals + features),
                1.0 * data.counts.samples);
-  require_host_memory(8 * (square * model.batches + (rank + 16.0) * data.counts.samples) +
-                      8 * (5 * square + (rank + 16.0) * (6 * model.batches + longest)) *
-                          pool.size());
+  require_host_memory(
+      8 * (square * (2.0 * model.batches + 64) + (rank + 16.0) * data.counts.samples) +
+      8 * (5 * square + (rank + 16.0) * (6 * model.batches + longest)) * pool.size());
 
   Others others(problem, hardware, watch);
   Theta theta(rank, data.counts.samples);

@@ -24,10 +24,13 @@ struct MarkerProblem {
   const int* part = nullptr;    // of each feature, from 0
   const int* fitted = nullptr;  // 0 for a feature that the fit lacks, which places no sample
 
-  const double* norms = nullptr;         // rank by batches: the tokens that a theta of one expects
-  const double* others_norms = nullptr;  // the same for each part: the tables outside it
-  const double* sizes = nullptr;         // each sample's tokens
-  const double* weights = nullptr;       // and what they weigh
+  // Rank by batches: what a theta of one expects.
+  const double* norms = nullptr;         // tokens
+  const double* whole_norms = nullptr;   // tables
+  const double* others_norms = nullptr;  // for each part, the tables outside it
+
+  const double* sizes = nullptr;    // each sample's tokens
+  const double* weights = nullptr;  // and what they weigh
 
   const double* pooled = nullptr;  // each component's tokens, to compare one with the rest pooled
 };

@@ -41,23 +41,33 @@ void Others::place(int part, Pool& pool, Theta& theta) {
   }
   engine_->copy(state.fixed, lines.data(), lines.size() * sizeof(float));
 
-  const double* norms = problem_.others_norms + line_offset(rank, batches) * part;
-  std::vector<double> inverse(line_offset(state.stride, batches), 1);
-  for (int b = 0; b < batches; ++b) {
-    for (int k = 0; k < rank; ++k)
-      inverse[line_offset(state.stride, b) + k] = 1 / norms[line_offset(rank, b) + k];
-  }
+  // 1 / V, where V is at least a share of the component.
+  const auto inverse_norms = [&](double least) {
+    const double* norms = problem_.others_norms + line_offset(rank, batches) * part;
+    std::vector<double> inverse(line_offset(state.stride, batches), 1);
+    for (int b = 0; b < batches; ++b) {
+      for (int k = 0; k < rank; ++k) {
+        const std::size_t at = line_offset(rank, b) + k;
+        inverse[line_offset(state.stride, b) + k] =
+            1 / std::max(norms[at], least * problem_.whole_norms[at]);
+      }
+    }
+    return inverse;
+  };
+  std::vector<double> inverse = inverse_norms(1e-9);
   engine_->copy(state.batches.inverse_norms, inverse.data(), inverse.size() * sizeof(double));
 
   // From nothing, since the fit's own proportions have seen the part.
   place_roughly(*engine_);
   Phase phase = problem_.placing;
-  phase.streak = 18;  // so that tolerance() is the strict one only for the first sweep
+  phase.streak = kFullStreak - 2;  // so that tolerance() is the strict one only for the first sweep
   phase.most_momentum = 0.7;
   engine_->begin(phase);
   engine_->place(false);
   engine_->copy(margins_.data(), state.samples.margins, margins_.size() * sizeof(float));
 
+  // A component that the other parts hardly show would have a huge theta.
+  inverse = inverse_norms(0.01);
   const double* beta = placing_.model.prior.beta.data();
   pool.on_each_thread([&](int thread) {
     const Range samples = even_part(theta.samples, thread, pool.size());

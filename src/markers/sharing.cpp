@@ -40,6 +40,8 @@ Eigen::VectorXd share(const Observations& cells, const Given& start, const Given
 
 void share_by_group(const SharingProblem& problem, double* shared, int threads, Watch& watch) {
   const int rank = problem.rank;
+  require_host_memory((rank + 16.0) * problem.data.counts.samples *
+                      (4 + 8.0 * threads / problem.groups));
   Theta theta(rank, problem.data.counts.samples);
   for (int j = 0; j < theta.samples; ++j)
     std::copy_n(problem.theta + line_offset(rank, j), rank, theta.line(j));

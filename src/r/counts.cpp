@@ -90,13 +90,9 @@ List power_product(const List& arguments, Watch& watch) {
 List project_counts(const List& arguments, Watch& watch) {
   const Counts counts = as_counts(arguments["x"]);
   const int rank = field<int>(arguments, "rank");
-  const int maps = field<int>(arguments, "count");
-  const Projection projection{doubles(arguments, "w_by_feature", 1.0 * rank * counts.features),
-                              rank, doubles(arguments, "maps", (rank + 1.0) * rank * maps),
-                              indices(arguments, "map", counts.samples, maps),
-                              doubles(arguments, "totals", counts.samples)};
   Rcpp::NumericMatrix lines = blank_matrix(counts.samples, rank);
-  project(counts, projection, lines.begin(), field<int>(arguments, "threads"), watch);
+  project(counts, doubles(arguments, "w_by_feature", 1.0 * rank * counts.features), rank,
+          lines.begin(), field<int>(arguments, "threads"), watch);
   return List::create(Named("lines") = lines);
 }
 

@@ -23,6 +23,7 @@ List markers(const List& arguments, Watch& watch) {
   problem.part = indices(arguments, "part", counts.features, problem.parts);
   problem.fitted = indices(arguments, "fitted", counts.features, 2);
   problem.norms = doubles(arguments, "norms", norms);
+  problem.whole_norms = doubles(arguments, "whole_norms", norms);
   problem.others_norms = doubles(arguments, "others_norms", norms * problem.parts);
   problem.sizes = doubles(arguments, "sizes", counts.samples);
   problem.weights = doubles(arguments, "weights", counts.samples);

@@ -8,6 +8,7 @@
 namespace bnmf {
 
 constexpr double kMaxMomentum = 0.9;
+constexpr int kFullStreak = 20;  // the sweeps in which it builds up
 
 // A stretch of sweeps by one rule.
 struct Phase {
@@ -92,7 +93,6 @@ BNMF_INLINE bool is_bold(const Schedule& s) {
 // built up, steps are as much as ten times shorter at the same distance from the optimum. Without
 // allowing for that, a fit would stop at once after its warm-up.
 BNMF_INLINE double tolerance(const Schedule& s) {
-  constexpr int kFullStreak = 20;
   const bool building = s.streak + 1 < kFullStreak && s.phase.momentum;
   return s.phase.tol * (building ? 1 - kMaxMomentum : 1);
 }

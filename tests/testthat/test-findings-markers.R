@@ -154,6 +154,9 @@ test_that("a component without tokens does not hide the others' markers", {
   known <- cbind(rbind(fit$w, unseen = 0), absent = c(double(150), 1))
   expect_message(found <- component_markers(bnmf(x, known = known, seed = 1), x), "absent")
   expect_markers(found, truth, fit, 29)
+  fit$w[, 3] <- 0
+  expect_message(found <- component_markers(fit, truth$x), "C3")
+  expect_true(all(is.finite(found$z)))
 })
 
 test_that("other counts, and rank one, are refused", {
@@ -192,6 +195,16 @@ test_that("under the negative binomial, a burst in one feature does not spoil th
     # Under the trend the burst weighs as much as any feature, and blurs the proportions a little.
     expect_markers(markers, truth, fit, if (trend) 25 else 28)
   }
+})
+
+test_that("a component that is nearly all one feature makes no false markers in that part", {
+  truth <- planted(60, 1000, 3, size = 300, seed = 1)
+  spiked <- replace(truth$x, cbind(5, 7), 1e6)
+  fit <- despite_large_cells(pinned(spiked, 4, seed = 1))
+  calls <- subset(component_markers(fit, spiked), q < 0.05)
+  calls <- calls[calls$weight < 0.9, ]
+  expect_gt(nrow(calls), 20)
+  expect_identical(as.integer(calls$component), max.col(fit$w[calls$feature, ]))
 })
 
 test_that("the parts' proportions are on the scale of tokens", {
