@@ -122,6 +122,7 @@
 #'     log-likelihood.
 #'   * `draws`: `h` as a sparse matrix with a row for each element and a column for each draw, and
 #'     `size`.
+#'   * `group`, `opportunities` and `control`, as they were used.
 #' @seealso [bnmf_consensus()] finds components that no catalogue has.
 #' @examples
 #' catalogue <- simulate_counts(60, 1, rank = 6, prior = bnmf_prior(w = 0.3), seed = 1)$w

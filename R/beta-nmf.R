@@ -21,6 +21,7 @@
 #'
 #' @param x Non-negative values in any class that [as_counts()] takes, with a total of at most 1e15
 #'   and no `NA`. A `beta` of 0 or less needs every value to be positive.
+#' @param rank The number of components, from 1 to 1,024.
 #' @param beta A number from -100 to 100, used to six decimals.
 #' @param control From [bnmf_control()]. The fit stops when a sweep (one update of both factors)
 #'   moves less than the share `tol` of the total of `x` from one component to another, so lower

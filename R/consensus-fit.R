@@ -21,14 +21,14 @@
 #'   a usual sample is spread over (one over the sum of their squared shares), and at least 1,000.
 #' * The prior's `w` is the value that best explains that fit's components. Its `h` is one over the
 #'   rank and at most 0.05, which keeps spare components from splitting the real ones.
-#' * Without a `rank`, each run has half as many free components again as [select_rank()] chooses
-#'   by cross-validation. Far more than that brings false components, which can recur too.
+#' * Without a `rank`, each run has half as many free components again as [select_rank()] chooses.
+#'   Far more than that brings false components, which can recur too.
 #'
 #' @section Limits:
-#' * Processes that nearly every sample has, in like shares, cannot be told apart. In 100 real
-#'   breast genomes, the flat SBS3 and SBS5 and the ever-present SBS1 come back only as mixtures,
-#'   with cosines of 0.90 to 0.94, and pooling five kinds of cancer loses the flat ones. Extract
-#'   from one kind at a time, and give as `known` the signatures that are sure to be there.
+#' * Processes that nearly every sample has, in like shares, cannot be told apart. In real breast
+#'   genomes, the flat SBS3 and SBS5 and the ever-present SBS1 come back only as mixtures, and
+#'   pooling several kinds of cancer loses the flat ones. Extract from one kind at a time, and give
+#'   as `known` the signatures that are sure to be there.
 #' * Every run sees the same noise in the samples that are below the cap. With few samples and too
 #'   high a `rank`, that noise recurs too: a high `support` is no proof that a component is real.
 #' * For mutational signatures keep the Poisson family: to the negative binomial, a signature with
@@ -41,6 +41,7 @@
 #' @param rank The number of components in each run, counting the known ones. The result usually has
 #'   fewer. `runs` times the free components may be 10,000 at most.
 #' @param runs How many fits to make, at least 2.
+#' @param family `"poisson"` or `"negbin"`, as in [bnmf()]; see "Limits".
 #' @param prior From [bnmf_prior()], with one value of `h` and no keywords; or `NULL` to choose it.
 #' @param cap The most counts that a sample brings to a run, on average. `Inf` thins nothing, and
 #'   `NULL` chooses it.

@@ -39,7 +39,8 @@
 #'   samples very deep. `"vb"` and `"em"` are always Poisson, and so is a point fit by known
 #'   components alone, if they miss the counts alike in all samples.
 #' * **The priors** `w`, `h` and `strength` are those that best predict a held-out tenth of the
-#'   tokens. Above a million tokens they are 0.1 and 0.25, if the counts outweigh those tenfold.
+#'   tokens. Above a million tokens `w` and `h` are 0.1 and 0.25, if the counts outweigh those
+#'   tenfold.
 #'
 #' Fractions, as in estimated counts, are rounded at random for these choices, and fitted as they
 #' are. If some components end as copies of others, a chosen rank falls to match. A given rank
@@ -70,15 +71,15 @@
 #' those around them. With `neighbours`, each sample borrows `strength` tokens' worth of its
 #' neighbours' proportions. A sample with many counts hardly moves, so sharp boundaries survive. The
 #' strength is zero where borrowing does not help to predict, as among single cells of mixed types;
-#' `neighbourhood` then still shows the regions. Only `"collapsed"` has neighbours.
+#' `neighbourhood` then still shows the regions.
 #'
 #' @section Going on from a fit:
 #' With `start = fit`, the components keep their names and their order. `x` may have more features,
 #' and other samples if both have names: new samples are placed, new features begin at the prior,
 #' and then everything is fitted together. A higher `rank` adds components after the old ones, for
 #' what those cannot explain. The fit's prior, family, batches, neighbours and known components hold
-#' unless the call gives others; a family that was chosen is chosen again for another method, and a
-#' `rate` that was the default is worked out again.
+#' unless the call gives others, as it must for the neighbours of other samples. A family that was
+#' chosen is chosen again for another method, and a `rate` that was the default is worked out again.
 #'
 #' @section Batches:
 #' With `batch`, each batch multiplies each feature by a factor of its own, in all components alike,
@@ -104,7 +105,7 @@
 #' * `"vb"` or `"em"`, with `family = "negbin"`, with `batch` or with a prior that has `keywords`;
 #' * shards, with missing cells or with `start = "spectral"`;
 #' * counts that are not whole, under `"gibbs"`;
-#' * `neighbours`, on a cluster that divides the samples, as it does with shards or a checkpoint.
+#' * `neighbours`, with any method but `"collapsed"`, or on a cluster with shards or a checkpoint.
 #'
 #' @inheritParams common-arguments
 #' @param x Counts, with features in rows and samples in columns: a matrix, anything that
@@ -152,9 +153,11 @@
 #'   * `converged`, `log_lik`, and `scores`, by which the runs were compared.
 #'   * `dispersion`: the `ratio` of the squared residuals to what the family expects, and its
 #'     `p_value`, from a subsample of the cells. Too low a rank raises it too.
-#'   * `phi`, for each feature, under `"negbin"`. With batches, each sample's `batch`, and the
-#'     `batch_effects`: features by batches.
+#'   * `phi`, for each feature, under `"negbin"`. With batches, each sample's `batch`; the factors
+#'     as `batch_effects`, features by batches; and any variables that named them, as
+#'     `batch_source`.
 #'   * `repeated`: any feature names that `x` repeated, under the unique ones that they were given.
+#'   * `taxa`, for a phyloseq object: the lowest known taxon of each feature.
 #'   * `own_phi`: what each feature's `phi` would be without the trend.
 #'   * `weights`, for each sample, if deep ones weighed less.
 #'   * With neighbours: their graph as `neighbours`, and `neighbourhood`, which is like `h` but has

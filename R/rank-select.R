@@ -13,8 +13,8 @@
 #' and it errs low with a few dozen tokens in a sample, or a dozen samples.
 #'
 #' Completion serves in its place with missing cells, with fewer than 8 features or samples, and in
-#' a call that gives `ranks`, `folds`, `prior`, `known` or `family`. A family and priors that are
-#' not given are then chosen as by [bnmf()].
+#' a call that gives `ranks`, `folds`, `prior`, `known` or `family` but no `criterion`. A family and
+#' priors that are not given are then chosen as by [bnmf()].
 #'
 #' `"completion"` holds out whole samples. It deals the samples into folds and the features into
 #' five parts, and fits all folds but one. A sample of that fold is then placed by four parts, and
@@ -27,7 +27,7 @@
 #'
 #' `"tokens"` deals each count's tokens into folds, and chooses the highest [log_score()]. It is
 #' right for Poisson counts only: where tokens come in clumps, each clump falls in every fold, and
-#' more components always look better.
+#' more components always look better. It takes no `batch` or keywords.
 #'
 #' Without `ranks`, the search begins coarsely, goes higher while the top rank is clearly the best
 #' (up to 256), and is then refined around the choice, to the nearest rank or a tenth of it.
@@ -48,10 +48,10 @@
 #'     `"tokens"` it is within one standard error.
 #'   * `scores`: a data frame of `rank`, `score` and its standard error `se`. Under the spectrum the
 #'     score is the eigenvalue over the edge of the noise, and otherwise it is in nats per token.
-#'     Under completion that is the error of the difference from the top score, and `gain` is the
-#'     score less that of the `baseline`: rank one, or the known components alone. `samples` says
-#'     how many were scored.
-#'   * `criterion`, `folds`, `device` and `seed`.
+#'     Under completion `se` is that of the difference from the top score, and `gain` is the score
+#'     less that of the `baseline`: rank one, or the known components alone.
+#'   * `criterion`, `device` and `seed`; and where they apply, the number of `folds`, and of the
+#'     `features` and `samples` that were used.
 #' @references Landa, Zhang and Kluger (2022). Biwhitening reveals the rank of a count matrix. SIAM
 #'   Journal on Mathematics of Data Science 4.
 #' @examples

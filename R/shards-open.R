@@ -1,8 +1,9 @@
 #' Counts on disk
 #'
 #' Shards are a matrix on disk, in blocks of samples. [bnmf()], [predict()][predict.bnmf_fit],
-#' [select_rank()], [component_markers()], [component_effects()] and [component_quality()] take them
-#' as they take a matrix, whatever their size. Other functions first read them into memory.
+#' [select_rank()], [component_markers()], [component_effects()], [component_quality()] and
+#' `component_counts(by = )` take them as they take a matrix, whatever their size. Other functions
+#' first read them into memory.
 #'
 #' A write that fails or is killed leaves the shards as they were. Processes that append to one
 #' folder take turns. Shards hold no `NA`, and at most 2^31 - 1 samples.
