@@ -32,8 +32,8 @@
 #'   The last three then accept fractional counts.
 #' @return A `bnmf_fit`, as from [bnmf()], whose estimates are the posterior means given the split.
 #'   It also has `allocation`, a list of sparse matrices that sum to `x`, and its `log_joint`.
-#'   `scores` is that of every run. `as.array()` gives the allocation as a dense array of features
-#'   by samples by components, and refuses one that would not fit in memory.
+#'   `scores` has the `log_joint` of every run. `as.array()` gives the allocation as a dense array
+#'   of features by samples by components, and refuses one that would not fit in memory.
 #' @references Cemgil, Kurutmaz, Yildirim, Barsbey and Simsekli (2019). Bayesian allocation model.
 #'   \doi{10.48550/arXiv.1903.04478}
 #'

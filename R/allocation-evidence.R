@@ -7,19 +7,20 @@ evidence_limits <- list(
 
 #' The evidence for a rank
 #'
-#' log p(X): the probability of the counts, with everything else integrated out. It suits small
-#' tables. For choosing the rank of larger ones, [select_rank()] is more reliable.
+#' Compares ranks by their marginal likelihood, log p(X): the probability of the counts, with
+#' everything else integrated out. Higher is better. It suits small tables. For choosing the rank of
+#' larger ones, [select_rank()] is more reliable.
 #'
 #' | method | how | `"auto"` takes it up to | refused past |
 #' |---|---|---|---|
-#' | `"exact"` | sums over every allocation | 1e7 allocations | 1e8 |
+#' | `"exact"` | sums over every allocation (see [log_joint()]) | 1e7 allocations | 1e8 |
 #' | `"smc"` | sequential Monte Carlo | 200 tokens | 10,000 |
 #' | `"ais"` | annealed importance sampling | 3,000 tokens | 100,000 |
 #' | `"elbo"` | the best bound of up to 200 `"vb"` fits | any size | |
 #'
-#' Between their two limits the samplers warn, because they can come out too low by hundreds of nats
-#' with a small standard error. `"elbo"` is only a lower bound, which is looser at higher ranks. It
-#' alone accepts fractional counts and `NA`, and it alone can use a GPU.
+#' Between their two limits the samplers warn, because they can come out too low by hundreds, with a
+#' small standard error. `"elbo"` is only a lower bound, which is looser at higher ranks. It alone
+#' accepts fractional counts and `NA`, and it alone can use a GPU.
 #'
 #' @inheritParams bnmf
 #' @inheritParams common-arguments

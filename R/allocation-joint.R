@@ -1,6 +1,7 @@
 #' The log probability of an allocation
 #'
-#' log p(S), with the components, the proportions and the sizes integrated out.
+#' Scores an *allocation*: a split of every count among the components, as [bld()] makes. Higher is
+#' better. The score is log p(S), with the components, the proportions and the sizes integrated out.
 #'
 #' @param s An array of features by samples by components, or a list with a matrix for each
 #'   component, such as the `allocation` from [bld()]. Fractions are allowed.

@@ -1,7 +1,7 @@
 #' @section Where to start:
 #' [bnmf()] makes a fit, and [summary()][summary.bnmf_fit] and [plot()][plot.bnmf_fit] show it.
 #' `vignette("bnmf")` takes one from the counts to a result, and `vignette(package = "bnmf")` lists
-#' those for each field.
+#' those for each field. "Terms" in [bnmf()] explains the words that these pages use.
 #'
 #' @section Conditions:
 #' Errors inherit from `bnmf_error`, warnings from `bnmf_warning`, and messages from `bnmf_message`.

@@ -4,21 +4,32 @@
 #' nothing but the counts, it also chooses how many components there are, how noisy the counts are,
 #' and the priors. `print()` shows each choice with its reason, and whatever you give is kept.
 #'
+#' @section Terms:
+#' * *Features* are what is counted, such as genes, words or species, and *samples* are where: in
+#'   cells, texts or plots. A *component* is a programme of genes, a topic or a community, and the
+#'   *rank* is the number of components.
+#' * A *token* is one unit of a count: one read, word or individual. A *deep* sample has many.
+#' * A fit shares each count among the components, and a *sweep* does that once for every count that
+#'   is not zero. So time grows with the number of these *non-zeros* times the rank.
+#' * A *point fit* gives estimates without intervals, as every method but `"gibbs"` does.
+#' * *Shards* are counts kept on disk: see [count_shards()].
+#'
 #' @section The model:
 #' Each of the \eqn{K} components is a distribution over the features, and each sample is a mixture
 #' of them. The count of feature \eqn{i} in sample \eqn{j} has the mean
 #' \deqn{\mu_{ij} = L_j \sum_k W_{ik} H_{kj}}{mu[i, j] = L[j] * sum over k of W[i, k] H[k, j]}
-#' where \eqn{W}, \eqn{H} and \eqn{L} are the fit's `w`, `h` and `size`. The numbers in their priors
-#' are those of [bnmf_prior()]:
+#' where \eqn{W}, \eqn{H} and \eqn{L} are the fit's `w`, `h` and `size`. Their priors follow, in
+#' which `w` and `h` are the arguments of [bnmf_prior()]:
 #' \deqn{W_{\cdot k} \sim \mathrm{Dirichlet}(w), \quad H_{\cdot j} \sim \mathrm{Dirichlet}(h), \quad
 #'   L_j \sim \mathrm{Gamma}(shape, rate)}{
 #'   W[, k] ~ Dirichlet(w),   H[, j] ~ Dirichlet(h),   L[j] ~ Gamma(shape, rate)}
 #'
 #' * **Family.** Under `"poisson"` the count is Poisson. Under `"negbin"` it is negative binomial,
-#'   with the variance \eqn{(1 + \phi_i) \mu_{ij}}{(1 + phi[i]) mu[i, j]}: counts then come in
-#'   clumps, and the priors above apply to the clumps. A point fit takes \eqn{\phi_i}{phi[i]} from a
-#'   trend in the features' totals. Under `"gibbs"`, \eqn{\log \log(1 + \phi_i)}{log(log(1 +
-#'   phi[i]))} has a normal prior about that trend, with a standard deviation of one.
+#'   with the variance \eqn{(1 + \phi_i) \mu_{ij}}{(1 + phi[i]) mu[i, j]}: tokens then come in
+#'   clumps, as when a text repeats a word, and the priors above apply to the clumps. A point fit
+#'   takes \eqn{\phi_i}{phi[i]} from a *trend*: a curve against the features' totals. Under
+#'   `"gibbs"`, \eqn{\log \log(1 + \phi_i)}{log(log(1 + phi[i]))} has a normal prior about that
+#'   trend, with a standard deviation of one.
 #' * **Batches.** In a sample of batch \eqn{b}, \eqn{W_{ik}}{W[i, k]} becomes
 #'   \eqn{W_{ik} G_{ib} / \sum_f W_{fk} G_{fb}}{W[i, k] G[i, b] / sum(W[, k] * G[, b])}. Each factor
 #'   \eqn{G_{ib}}{G[i, b]} has a Gamma(5, 5) prior, so it stays near one until the batch has several
@@ -27,17 +38,13 @@
 #'   of its neighbours.
 #' * **Keywords** add to the prior `w` of their component: see [bnmf_prior()].
 #'
-#' A *token* is one unit of a count: one read, word, mutation or individual. A fit shares the tokens
-#' of each cell among the components, and a *sweep* does that once for every cell that is not zero.
-#' So time grows with the number of such cells times the rank.
-#'
 #' @section What is chosen:
 #' * **The rank** is the number of patterns that stand above the noise, and does not depend on the
 #'   seed: see [select_rank()]. It errs low where there are few samples or tokens.
 #' * **The family** is `"negbin"` if the counts vary more than 2.5 times as much as Poisson counts
 #'   would about a trial fit, or 1.2 times under `"gibbs"`; or if a few counts are huge, or a few
-#'   samples very deep. `"vb"` and `"em"` are always Poisson, and so is a point fit by known
-#'   components alone, if they miss the counts alike in all samples.
+#'   samples very deep. `"vb"` and `"em"` are always Poisson. So is a point fit with only known
+#'   components, if it errs in the same way in every sample, since that is not noise.
 #' * **The priors** `w`, `h` and `strength` are those that best predict a held-out tenth of the
 #'   tokens. Above a million tokens `w` and `h` are 0.1 and 0.25, if the counts outweigh those
 #'   tenfold.
@@ -47,10 +54,12 @@
 #' stays, and a message says how many components the counts support.
 #'
 #' @section Methods:
-#' * `"collapsed"` is zero-order collapsed variational Bayes. It predicts held-out counts best.
+#' * `"collapsed"`, the default, predicts held-out counts best. It is zero-order collapsed
+#'   variational Bayes.
 #' * `"vb"` is mean-field variational Bayes. Its objective is a lower bound on the log evidence.
-#' * `"em"` is maximum likelihood, which is NMF under the Kullback-Leibler divergence. Its objective
-#'   is the Poisson log-likelihood. The prior affects only its start.
+#' * `"em"` is maximum likelihood, which is non-negative matrix factorisation (NMF) under the
+#'   Kullback-Leibler divergence. Its objective is the Poisson log-likelihood. The prior affects
+#'   only its start.
 #' * `"gibbs"` samples the posterior, for [credible_intervals()] and [presence()]. It needs whole
 #'   counts, and a prior `w` that sums to at least 0.05. Every chain starts from the same
 #'   `"collapsed"` fit, so the draws describe the uncertainty about that solution; `restarts` shows
@@ -63,8 +72,8 @@
 #' fit then spends components on the noise of the commonest features, and its intervals are too
 #' narrow. Under `"negbin"`, `w`, `h` and `size` mean what they do under Poisson. Its variance is
 #' linear in the mean, so `phi` is not the dispersion of edgeR or DESeq2. In a point fit no sample
-#' weighs more than four of median depth, so that a few deep ones cannot rule. The sampler takes all
-#' counts at full weight, and is exact but for a normal approximation in counts above a million.
+#' weighs more than four of median depth, so that a few deep ones cannot dominate. `"gibbs"` takes
+#' all counts at full weight, and is exact but for a normal approximation in counts above a million.
 #'
 #' @section Neighbours:
 #' Spots in a tissue, plots in a forest and days in a series often have few counts, and resemble
@@ -75,19 +84,21 @@
 #'
 #' @section Going on from a fit:
 #' With `start = fit`, the components keep their names and their order. `x` may have more features,
-#' and other samples if both have names: new samples are placed, new features begin at the prior,
-#' and then everything is fitted together. A higher `rank` adds components after the old ones, for
-#' what those cannot explain. The fit's prior, family, batches, neighbours and known components hold
-#' unless the call gives others, as it must for the neighbours of other samples. A family that was
-#' chosen is chosen again for another method, and a `rate` that was the default is worked out again.
+#' and other samples if both have names: new samples get their proportions, new features begin at
+#' the prior, and then everything is fitted together. A higher `rank` adds components after the old
+#' ones, for what those cannot explain. The fit's prior, family, batches, neighbours and known
+#' components hold unless the call gives others, as it must for the neighbours of other samples. A
+#' family that was chosen is chosen again for another method, and a `rate` that was the default is
+#' worked out again.
 #'
 #' @section Batches:
-#' With `batch`, each batch multiplies each feature by a factor of its own, in all components alike,
-#' and each component is scaled to sum to one again. `w` leaves the factors out, so `h` can be
-#' compared across batches. A type of sample that only one batch has still gets its own component.
-#' Under `"negbin"`, any feature may then be noisier than the trend. That mixes the batches better,
-#' but can blur a type that one gene marks. `"collapsed"` learns the factors. `"gibbs"` holds them
-#' at those of the fit that it starts from, so its intervals leave out their uncertainty.
+#' Give `batch` to keep differences between runs, sites or sources out of the components. Each batch
+#' multiplies each feature by a number of its own, its *factor*, in all components alike, and each
+#' component is scaled to sum to one again. `w` leaves the factors out, so `h` can be compared
+#' across batches. A type of sample that only one batch has still gets its own component. Under
+#' `"negbin"`, any feature may then be noisier than the trend. That mixes the batches better, but
+#' can blur a type that one gene marks. `"collapsed"` learns the factors. `"gibbs"` holds them at
+#' those of the fit that it starts from, so its intervals leave out their uncertainty.
 #'
 #' **A batch that is confounded with the treatment takes the treatment's effect away.** If all
 #' treated samples are in one batch, no method can tell the two apart. A response that differs
@@ -95,15 +106,15 @@
 #' it, and it will still separate the batches within a type. At most 65,535 batches are allowed, and
 #' each takes up to 64 bytes for every feature.
 #'
-#' @section Missing cells:
-#' A cell that is `NA` was not observed. It is not taken for a zero, and [fitted()] predicts it.
-#' Each such cell costs about as much as a few non-zeros.
+#' @section Missing values:
+#' An `NA`, or *missing cell* of the matrix, is a count that was not observed. It is not taken for a
+#' zero, and [fitted()] predicts it. Each costs about as much time as a few non-zeros.
 #'
 #' @section What cannot be combined:
 #' The options of the model go with each other, and with shards, a cluster and a checkpoint, which
 #' change only the rounding. These are refused, before any work:
 #' * `"vb"` or `"em"`, with `family = "negbin"`, with `batch` or with a prior that has `keywords`;
-#' * shards, with missing cells or with `start = "spectral"`;
+#' * shards, with missing values or with `start = "spectral"`;
 #' * counts that are not whole, under `"gibbs"`;
 #' * `neighbours`, with any method but `"collapsed"`, or on a cluster with shards or a checkpoint.
 #'
@@ -112,24 +123,25 @@
 #'   [as_counts()] takes, or shards from [count_shards()].
 #' @param rank The number of components, from 1 to 1,024, counting the known ones. Without it,
 #'   `start`, the prior's keywords or `known` gives the rank, or else it is chosen.
-#' @param method See below.
+#' @param method How to fit; see "Methods".
 #' @param prior From [bnmf_prior()].
 #' @param known Components to hold fixed, such as a catalogue of signatures: features by components,
 #'   in any form that [attribute_counts()] takes. Its columns are scaled to sum to one. Features are
 #'   matched by name, or by position if either side has no names.
 #' @param start How the fit begins.
-#'   * `NULL` fits a few of the samples with half as many components again, merges the extra ones
+#'   * `NULL` fits a few of the samples with 1.5 times as many components, merges the extra ones
 #'     away, and then brings in the other samples. With `batch` there are no extra components. It
 #'     gives `"vb"` and `"em"` a short `"collapsed"` fit too.
 #'   * `"random"` is simpler, but often leaves one component split and two others fused.
 #'   * `"spectral"` starts from the singular vectors of [count_spectrum()].
-#'   * A fit is continued; see below.
+#'   * A fit is continued; see "Going on from a fit".
 #' @param restarts How many runs to make. The one with the highest log-likelihood is kept; under
 #'   `"vb"`, the one with the highest bound. [summary()][summary.bnmf_fit] then says how stable each
 #'   component is. After a fit or `"spectral"` as the `start`, the later runs start at random.
 #'   `NULL` means one, or four if the rank is chosen and fewer than 500,000 counts are not zero. On
 #'   such small counts, where anything is chosen, random starts also compete with the default one.
-#' @param family `"poisson"` or `"negbin"`, or `"auto"` to have it chosen.
+#' @param family The noise: `"poisson"`, `"negbin"` for counts that vary more than that, or `"auto"`
+#'   to have it chosen.
 #' @param neighbours A matrix of samples by samples, as from [neighbour_graph()], whose column `j`
 #'   has the weights of sample `j`'s neighbours. Samples are matched by name where both sides have
 #'   names.
@@ -140,19 +152,20 @@
 #'   They divide the restarts or chains of a matrix in memory, and otherwise the samples. `threads`
 #'   and `device` then apply to each worker.
 #' @param control From [bnmf_control()].
-#' @return A `bnmf_fit`: a list that does not hold `x`. Components are ordered by weight, after the
-#'   known ones and those with keywords.
+#' @return A `bnmf_fit`: a list that does not hold `x`. Components are ordered by their tokens,
+#'   after the known ones and those with keywords.
 #'
 #'   * `w`: features by components. Columns sum to one.
 #'   * `h`: components by samples. Columns sum to one.
 #'   * `size`: each sample's expected total.
 #'   * `tokens`, `totals`: the counts that fell to each component, and to each sample, with
-#'     those expected in missing cells. `cells` is the number observed.
-#'   * `trace`: a data frame with a row per sweep: the share of tokens that `moved`, the `objective`
-#'     (of `"vb"` and `"em"`), and whether it was `discarded` because momentum overshot.
-#'   * `converged`, `log_lik`, and `scores`, by which the runs were compared.
+#'     those expected for missing values. `cells` is how many entries of `x` were not `NA`.
+#'   * `trace`: a data frame with a row per sweep: the share of tokens that `moved` to another
+#'     component, the `objective` (of `"vb"` and `"em"`), and whether the sweep was `discarded`
+#'     because its step was too long.
+#'   * `converged`, the log-likelihood `log_lik`, and the `scores` by which runs were compared.
 #'   * `dispersion`: the `ratio` of the squared residuals to what the family expects, and its
-#'     `p_value`, from a subsample of the cells. Too low a rank raises it too.
+#'     `p_value`, from some of the counts. Too low a rank raises it too.
 #'   * `phi`, for each feature, under `"negbin"`. With batches, each sample's `batch`; the factors
 #'     as `batch_effects`, features by batches; and any variables that named them, as
 #'     `batch_source`.
@@ -163,12 +176,12 @@
 #'   * With neighbours: their graph as `neighbours`, and `neighbourhood`, which is like `h` but has
 #'     the neighbours' mean proportions. A sample that has none has its own.
 #'   * `choices`: a data frame of `what` was chosen, its `value` as text, and the `reason`.
-#'   * `supported`, if the counts support fewer components than were asked for; and any `copies`,
-#'     each with the name of its original.
+#'   * `supported`: how many components the counts support, if fewer than were asked for; and any
+#'     `copies`, each with the name of its original.
 #'   * `default_rate`: whether the prior's `rate` came from the counts.
 #'   * `method`, `family`, `prior`, `known` (how many), `device`, `threads`, `seed` and
 #'     `format_version`.
-#'   * `stability` after restarts, and `selection` if the rank was chosen.
+#'   * `stability` after restarts, and `selection`, as from [select_rank()], if the rank was chosen.
 #'   * Under `"gibbs"`: `draws` and `diagnostics`; see [credible_intervals()].
 #'
 #'   `w`, `h` and `size` are posterior means, except under `"em"`.

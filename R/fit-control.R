@@ -1,7 +1,8 @@
 #' Settings of the solvers
 #'
-#' Under `method = "gibbs"`, `max_sweeps`, `tol` and `momentum` apply to the fit that the chains
-#' start from.
+#' How long a fit runs, how much memory it takes, and where it saves its progress. A sweep is one
+#' pass over the counts. Under `method = "gibbs"`, `max_sweeps`, `tol` and `momentum` apply to the
+#' fit that the chains start from.
 #'
 #' @section The size of a Gibbs fit:
 #' Each stored draw takes about `8 * rank * (features + samples)` bytes, and by default there are
@@ -11,14 +12,14 @@
 #'   intervals rest on fewer draws; 200 or so place the ends of a 90% interval.
 #' * Or take the intervals that you need, and save only those.
 #'
-#' @param max_sweeps The most passes over the counts after the start. `NULL` means 1,000, or 100 for
-#'   the relaxed sweeps of `"ascent"`.
+#' @param max_sweeps The most sweeps after the start. `NULL` means 1,000, or 100 for `"ascent"` in
+#'   [bld()].
 #' @param tol The fit stops when less than this share of the counts change component in a sweep.
-#'   Zero runs exactly `max_sweeps`. `NULL` means 1e-3, or 1e-6 in [bld()]. Large counts show
-#'   fainter components, so where those above zero average `m` > 4, [bnmf()] takes `2e-3 / sqrt(m)`.
+#'   Zero runs exactly `max_sweeps`. `NULL` means 1e-3, or 1e-6 in [bld()]. High counts show fainter
+#'   components, so if the non-zeros average `m` > 4, [bnmf()] takes `2e-3 / sqrt(m)`.
 #' @inheritParams common-arguments
-#' @param momentum Extrapolate from each sweep to the next? It saves most of the sweeps on large
-#'   data.
+#' @param momentum Speed the fit up by extrapolating from each sweep to the next? It saves most of
+#'   the sweeps on large data.
 #' @param start_sweeps The most sweeps of the warm-up that `"vb"`, `"em"` and `"ascent"` start from.
 #'   They count neither towards `max_sweeps` nor in the trace. `NULL` means 100.
 #' @param chains,warmup,draws,thin For sampling: each chain discards `warmup` sweeps, and then makes
@@ -34,12 +35,12 @@
 #'   identical to that of an unbroken run. A call with other data or settings is refused. The file
 #'   stays when the fit ends, so the same call then returns at once.
 #' @param checkpoint_seconds The time between checkpoints.
-#' @param polish Should `"ascent"` end with `"icm"`? That helps most under priors below one, but
-#'   runs on one thread.
-#' @param exact_digamma Should `"mult"`, `"add"` and `"appr"` take the digamma of each share in
-#'   double precision? The fast one is within 3e-6.
-#' @param add_rate The step of `"add"`. `NULL` is one over the cell's count. A number is divided by
-#'   `(t + 1)^0.55` at step `t`; 0.1 is the published rate, which barely converges.
+#' @param polish For [bld()]: should `"ascent"` end with `"icm"`? That helps most under priors below
+#'   one, but runs on one thread.
+#' @param exact_digamma For [bld()]: should `"mult"`, `"add"` and `"appr"` take the digamma of each
+#'   share in double precision? The fast one is within 3e-6.
+#' @param add_rate For [bld()]: the step of `"add"`. `NULL` is one over the count. A number is
+#'   divided by `(t + 1)^0.55` at step `t`; 0.1 is the published rate, which barely converges.
 #' @return A `bnmf_control`.
 #' @examples
 #' bnmf(austen$counts, rank = 3, seed = 1, control = bnmf_control(max_sweeps = 20, tol = 0))

@@ -1,9 +1,9 @@
 #' The prior
 #'
-#' Each component's distribution over the features is Dirichlet(`w`), each sample's proportions of
-#' the components are Dirichlet(`h`), and each sample's size is Gamma(`shape`, `rate`). Smaller
-#' values of `w` and `h` favour sparser factors. Topic-model packages call `h` alpha, and `w` beta,
-#' delta or eta.
+#' What a fit assumes before it sees the counts. A smaller `w` favours components with few features,
+#' and a smaller `h` samples with few components. Each component's distribution over the features is
+#' Dirichlet(`w`), each sample's proportions are Dirichlet(`h`), and its size is Gamma(`shape`,
+#' `rate`). Topic-model packages call `h` alpha, and `w` beta, delta or eta.
 #'
 #' [bnmf()] and [select_rank()] choose a `w` or `h` that is `NULL` from the counts, and a fit's
 #' `prior` has the numbers. Other functions that are given such a prior take 0.1 for `w` and 0.25
@@ -24,12 +24,13 @@
 #'   and a dictionary of quanteda will do as the list. A keyword pulls its component towards it, as
 #'   strongly as if every use of the word were seen once more, in that component; so `w` overstates
 #'   it. Leave some components without keywords, to take the features that are common everywhere.
-#'   `"collapsed"` and `"gibbs"` have keywords.
+#'   Keywords need the method `"collapsed"` or `"gibbs"`.
 #' @param strength How many tokens' worth of its neighbours' proportions each sample borrows, from 0
 #'   to 1e6. `NULL` is chosen from the counts, if [bnmf()] has `neighbours`.
-#' @param trend Under `family = "negbin"`, does `phi` follow a trend in the features' totals? `NULL`
-#'   means yes. `FALSE` gives each feature a `phi` of its own and every sample its full weight. That
-#'   suits features whose noise differs widely, but can take a marker of one type for noise.
+#' @param trend Under `family = "negbin"`, does each feature's extra variance `phi` follow a curve
+#'   against the features' totals? `NULL` means yes. `FALSE` gives each feature a `phi` of its own
+#'   and every sample its full weight. That suits features whose noise differs widely, but can take
+#'   a marker of one type for noise.
 #' @inheritParams common-arguments
 #' @return A `bnmf_prior`.
 #' @references Cemgil, Kurutmaz, Yildirim, Barsbey and Simsekli (2019). Bayesian allocation model.

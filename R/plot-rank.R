@@ -1,10 +1,11 @@
 #' Plot the scores of ranks
 #'
-#' Under the spectrum it shows each eigenvalue, with the edge of the noise as a dashed line.
-#' Under completion it shows each rank's gain over rank one, or over the known components. A bar is
-#' two standard errors of the difference from the top score, so the ranks whose bars reach the
-#' dashed line are as good as the top one. Under `"tokens"` it shows each score with one standard
-#' error, and marks the best rank and the smallest that comes within that of it.
+#' Shows why [select_rank()] chose its rank. Under the criterion `"spectrum"` it draws each
+#' eigenvalue, with the edge of the noise as a dashed line. Under `"completion"` it shows each
+#' rank's gain over rank one, or over the known components. A bar is two standard errors of the
+#' difference from the top score, so the ranks whose bars reach the dashed line are as good as the
+#' top one. Under `"tokens"` it shows each score with one standard error, and marks the best rank
+#' and the smallest that comes within that of it.
 #'
 #' @param x,object A result of [select_rank()].
 #' @param ... Must be empty.

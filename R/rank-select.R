@@ -5,39 +5,39 @@
 #' and score each on the rest.
 #'
 #' @section Criteria:
-#' `"spectrum"` scales the features and the samples until the noise is alike in all of them, after
-#' taking out any batches. The eigenvalues of such noise have a known upper edge, and each one
-#' beyond it is a component. Real texts trail off into the noise with no gap, so after the first 20
-#' only those count that are 1.3 times the edge. It looks at up to 20,000 samples, and at the 800 or
-#' 1,600 features that are in most of them. So it misses a component that only rare features mark,
-#' and it errs low with a few dozen tokens in a sample, or a dozen samples.
+#' `"spectrum"`, the default, scales the features and the samples until the noise is alike in all of
+#' them, after taking out any batches. The eigenvalues of such noise have a known upper edge, and
+#' each one beyond it is a component. Real texts trail off into the noise with no gap, so after the
+#' first 20 only those count that are 1.3 times the edge. It looks at up to 20,000 samples, and at
+#' the 800 or 1,600 features that are in most of them. So it misses a component that only rare
+#' features mark, and it errs low with a few dozen tokens in a sample, or a dozen samples.
 #'
-#' Completion serves in its place with missing cells, with fewer than 8 features or samples, and in
+#' `"completion"` is used instead with missing values, with fewer than 8 features or samples, and in
 #' a call that gives `ranks`, `folds`, `prior`, `known` or `family` but no `criterion`. A family and
 #' priors that are not given are then chosen as by [bnmf()].
 #'
-#' `"completion"` holds out whole samples. It deals the samples into folds and the features into
-#' five parts, and fits all folds but one. A sample of that fold is then placed by four parts, and
-#' predicts how its tokens fall in the fifth, for each part in turn. Every sample counts alike,
-#' whatever its depth. The choice is the smallest rank within two standard errors of the highest
-#' score, where the error is that of the paired differences; or within a fiftieth of what an
-#' average component gains. It uses at most 20,000 samples, and beyond 1,000 only as many as have 5
-#' million non-zeros. On large data it scores only as many folds as hold 500 samples. So a component
-#' of a handful of cells in a million is not seen.
+#' `"completion"` asks how well a fit predicts part of a new sample from the rest of it. It splits
+#' the samples into folds and the features into five parts, and fits all folds but one. A sample of
+#' that fold gets its proportions from four parts, and these predict its counts in the fifth, for
+#' each part in turn. Every sample weighs the same, whatever its total. The choice is the smallest
+#' rank within two standard errors of the highest score, where the error is that of the paired
+#' differences; or within a fiftieth of what an average component gains. It uses at most 20,000
+#' samples, and beyond 1,000 only as many as have 5 million non-zeros. On large data it scores only
+#' as many folds as hold 500 samples. So a component of a handful of cells in a million is not seen.
 #'
-#' `"tokens"` deals each count's tokens into folds, and chooses the highest [log_score()]. It is
-#' right for Poisson counts only: where tokens come in clumps, each clump falls in every fold, and
-#' more components always look better. It takes no `batch` or keywords.
+#' `"tokens"` splits each count at random among the folds, and chooses the highest [log_score()]. It
+#' is right for Poisson counts only: where tokens come in clumps, each clump falls in every fold,
+#' and more components always look better. It takes no `batch` or keywords.
 #'
 #' Without `ranks`, the search begins coarsely, goes higher while the top rank is clearly the best
 #' (up to 256), and is then refined around the choice, to the nearest rank or a tenth of it.
 #'
 #' @inheritParams bnmf
 #' @inheritParams common-arguments
-#' @param x Counts, as for [bnmf()]. Held-out tokens need whole ones.
+#' @param x Counts, as for [bnmf()]. The criterion `"tokens"` needs whole ones.
 #' @param ranks The ranks to try, counting the known components and those with keywords.
 #' @param cluster From [parallel::makeCluster()]. Its workers divide the fits.
-#' @param folds From 2 to 100.
+#' @param folds The number of folds for cross-validation, from 2 to 100.
 #' @param criterion See below.
 #' @param family,batch As for [bnmf()].
 #' @return A `bnmf_rank`, which has a plot.
@@ -47,9 +47,9 @@
 #'   * `smallest`: the smallest rank that is as good as that. Under completion this is `best`; under
 #'     `"tokens"` it is within one standard error.
 #'   * `scores`: a data frame of `rank`, `score` and its standard error `se`. Under the spectrum the
-#'     score is the eigenvalue over the edge of the noise, and otherwise it is in nats per token.
-#'     Under completion `se` is that of the difference from the top score, and `gain` is the score
-#'     less that of the `baseline`: rank one, or the known components alone.
+#'     score is the eigenvalue over the edge of the noise, and otherwise the mean log probability of
+#'     a token. Under completion `se` is that of the difference from the top score, and `gain` is
+#'     the score less that of the `baseline`: rank one, or the known components alone.
 #'   * `criterion`, `device` and `seed`; and where they apply, the number of `folds`, and of the
 #'     `features` and `samples` that were used.
 #' @references Landa, Zhang and Kluger (2022). Biwhitening reveals the rank of a count matrix. SIAM

@@ -1,15 +1,16 @@
 #' Score a fit on held-out counts
 #'
-#' `split_counts()` deals each token at random to a training or a test matrix of the same size.
+#' Compares fits by how well they predict counts that they have not seen. `split_counts()` puts each
+#' token (one unit of a count) at random into a training or a test matrix, both of the shape of `x`.
 #' `log_score()` gives the mean log probability that a fit assigns to the feature of a token, given
 #' its sample. Higher is better. Under `"em"` it is `-Inf` if a feature occurs in `x` but did not in
-#' the fitted counts, and likewise if no known component has it.
-#' Missing cells stay `NA` in both parts, and are left out of the score.
+#' the fitted counts, and likewise if no known component has it. Missing values stay `NA` in both
+#' parts, and are left out of the score.
 #'
-#' With `criterion = "completion"`, `x` holds samples that the fit has not seen. Each is placed by
-#' four fifths of its features and predicts the rest, as in [select_rank()], and all samples count
-#' alike. Use it to compare the families: held-out tokens cannot, since a clump of tokens falls on
-#' both sides of the split. Its values are on another scale than those of `"tokens"`.
+#' With `criterion = "completion"`, `x` holds samples that the fit has not seen. Four fifths of each
+#' one's features predict the rest, as in [select_rank()], and all samples weigh the same. Use it to
+#' compare `"poisson"` with `"negbin"`: held-out tokens cannot, since a burst of one feature falls
+#' on both sides of the split. Its values are on another scale than those of `"tokens"`.
 #'
 #' @inheritParams common-arguments
 #' @param test The probability that a token is held out.
@@ -17,7 +18,7 @@
 #' @param criterion What `x` holds out: `"tokens"`, or whole samples, for `"completion"`.
 #' @param batch Under completion, the batch of each sample of `x`, as for [predict.bnmf_fit()].
 #' @return `split_counts()`: `list(train, test)`, two `dgCMatrix` that add up to `x`.
-#'   `log_score()`: nats per token.
+#'   `log_score()`: one number, in nats (natural logarithms) per token.
 #' @examples
 #' parts <- split_counts(austen$counts, seed = 1)
 #' log_score(bnmf(parts$train, rank = 1, seed = 1), parts$test)

@@ -2,7 +2,8 @@ spectrum_format_version <- 1L
 
 #' The singular values of scaled counts
 #'
-#' A quick look at how many components the counts support. Each feature and each sample is divided
+#' A quick look at how many components the counts support. To choose a rank use [select_rank()],
+#' whose spectrum allows for more than Poisson noise. Here each feature and each sample is divided
 #' by the square root of its total plus the mean total, so that neither the common nor the rare ones
 #' dominate. The first singular value reflects those totals alone, and each further component lifts
 #' one more above the noise.
