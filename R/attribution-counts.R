@@ -5,17 +5,18 @@
 #' that a component is absent, and it allows for counts that vary more than Poisson counts do.
 #'
 #' @section The model:
-#' Component `k` is in sample `j` with the probability `prevalence[k]`. Its activity `a[k, j]` is
-#' then log-normal, with `meanlog[k]` and `sdlog[k]`, and otherwise zero. The count of feature `i`
-#' is negative binomial:
+#' Component `k` is in sample `j` with the probability `prevalence[k]`. Its activity `a[k, j]`, the
+#' counts that it makes there, is then log-normal, with `meanlog[k]` and `sdlog[k]`, and otherwise
+#' zero. The count of feature `i` is negative binomial:
 #'
 #' ```
 #' mean     = adjustment[i] * sum(w[i, ] * a[, j])
 #' variance = mean + mean^2 / shape
 #' ```
 #'
-#' All but `w` are learnt from the samples together, so give a whole cohort at once, with a `group`
-#' for each kind of tumour or tissue. Each group gets the answer that it would get alone.
+#' `w` is the catalogue, and `adjustment` corrects its errors. All but `w` are learnt from the
+#' samples together, so give a whole cohort at once, with a `group` for each kind of tumour or
+#' tissue. Each group gets the answer that it would get alone.
 #'
 #' The posterior is sampled by Markov chains. Their time grows with features times components times
 #' samples, zero counts included: for genes, keep the markers with [label_profiles()]. Results do
@@ -30,7 +31,7 @@
 #'   it must make 3.5% of the counts if it has peaks of its own, and up to 15% if it has none. A
 #'   sample can still have less on its own evidence, down to 1%.
 #' * `shape` is at most 12, which widens the intervals.
-#' * The prevalences and the other shared numbers are estimated first, and then held while the
+#' * The prevalences and the other shared numbers are estimated first, and then held fixed while the
 #'   samples are drawn. `rhat` judges that second step.
 #'
 #' @section A component that the catalogue lacks:
@@ -45,13 +46,15 @@
 #' mixture of its entries may not be found.
 #'
 #' @section Cell types:
-#' Profiles from [label_profiles()] are neither searched nor treated with caution. Similar types are
-#' hard to tell apart in a spot, so `h` keeps each type that makes 0.1% of it, however uncertain:
-#' read `probability` to know which are surely there. The result says that it is `partial`.
+#' The two sections above do not apply to profiles from [label_profiles()]. Similar types are hard
+#' to tell apart in a spot, so `h` keeps each type that makes 0.1% of it, however uncertain: read
+#' `probability` to know which are surely there. Such a catalogue is *partial*, as it may cover only
+#' the marker genes, and the result has `partial = TRUE`.
 #'
 #' @section Catalogues:
 #' Features are matched by name, or by position if either side has no names. A data frame or a file
-#' may have several columns of labels beside its columns of numbers. These spellings meet:
+#' may have several columns of labels beside its columns of numbers. These spellings match each
+#' other:
 #' * Substitutions: `A[C>A]G`, `C>A` with `ACG` in another column, `ACGA`, `ACG>AAG`, `CA A.G` and
 #'   `A.C.A.G`. The context may be wider, and a strand may be given as in `T:A[C>A]G` or
 #'   `A[C>A]G-transcribed`.
@@ -59,9 +62,9 @@
 #' * Indels: `1:Del:C:0`, `DEL:C:1:0`, `DEL_C_1_0` and `C_deletion_1`.
 #'
 #' The features that match must hold three quarters of the counts and of the catalogue's weight,
-#' unless the catalogue is from [label_profiles()] and so says that it is partial.
-#' Counts in a feature that no component has are left out of the model, and follow the sample's
-#' other counts in `exposures`. The package ships no catalogue.
+#' unless the catalogue is partial. Counts in a feature that no component has are left out of the
+#' model, and `exposures` divides them as it does the sample's other counts. The package ships no
+#' catalogue.
 #'
 #' @section Warnings:
 #' * The chains disagree about more than one sample in twenty (`rhat` above 1.1).
@@ -73,10 +76,10 @@
 #' @section Limits:
 #' * On real tumours, flat signatures such as SBS5, SBS8 and SBS40 stand in for each other across a
 #'   whole cohort, more than `probability` admits. Report their sum, or offer only one.
-#' * With a few dozen mutations a tumour, calls with a `probability` above 0.95 hold, but many
-#'   signatures go unfound and intervals are too narrow.
-#' * One sample, or a few small ones, cannot show that the catalogue is wrong, and may get small
-#'   signatures for its faults. Offer plausible `candidates`, or
+#' * With a few dozen mutations a tumour, calls with a `probability` above 0.95 are reliable, but
+#'   many signatures go unfound and intervals are too narrow.
+#' * One sample, or a few small ones, cannot show that the catalogue is wrong, so its errors may
+#'   appear as small signatures. Offer plausible `candidates`, or
 #'   [predict()][predict.bnmf_attribution] from a cohort.
 #'
 #' @inheritParams common-arguments
@@ -86,11 +89,11 @@
 #'   table with a header, a fit, or a result of [label_profiles()].
 #' @param group A label for each sample, or the name of a column of the metadata of `x`. If both
 #'   it and the samples have names, they are matched.
-#' @param candidates The names of the components on offer, or a list with those of each `group`.
-#'   The others get zeros. `NULL` offers all.
-#' @param opportunities For an exome or a panel: how often it offers each feature, relative to the
-#'   sequences that the catalogue was made from. Only the ratios matter. A vector, or a matrix with
-#'   a column for each sample, named by the features or by their contexts, such as `ACG`.
+#' @param candidates The names of the components to consider, or a list with those of each `group`.
+#'   The others get zeros. `NULL` means all.
+#' @param opportunities For an exome or a panel: how often each feature can occur in it, relative to
+#'   the sequences that the catalogue was made from. Only the ratios matter. A vector, or a matrix
+#'   with a column for each sample, named by the features or by their contexts, such as `ACG`.
 #' @param adjust Allow a factor for each feature, shared by a group, for a catalogue that is a
 #'   little wrong or comes from another platform? The factors stay near one unless the counts ask
 #'   for more. One sample alone gets none.

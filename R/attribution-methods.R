@@ -1,9 +1,9 @@
 #' Attribute new samples
 #'
-#' New samples are attributed under what a result of [attribute_counts()] has learnt: the prevalence
-#' and usual activity of each component, the noise and the adjustment. They do not change it, and
-#' do not inform each other. So a cohort can lend its strength to one more tumour, if that was
-#' sequenced alike: activities are counts, not shares.
+#' Finds the components of a new tumour or other sample, with what [attribute_counts()] learnt from
+#' a cohort: the prevalence and usual activity of each component, the noise and the adjustment. New
+#' samples do not change that, and do not inform each other. They must be sequenced as the cohort
+#' was, since activities are counts, not shares.
 #'
 #' @param object A result of [attribute_counts()].
 #' @param newdata Counts, a vector for one sample, or `NULL` for the fitted samples. Features are

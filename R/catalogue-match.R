@@ -1,8 +1,8 @@
 #' Compare components with a catalogue
 #'
-#' Finds the entry of a catalogue that is most like each component of a fit, and the mixture of a
-#' few entries that is. A component with a low `cosine` but a high `mixture_cosine` is likely to be
-#' known processes that occur together; one with both low may be new.
+#' Finds the entry of a catalogue that is most like each component of a fit, and the most similar
+#' mixture of a few entries. A component with a low `cosine` but a high `mixture_cosine` is likely
+#' to be known processes that occur together; one with both low may be new.
 #'
 #' Mixtures are fitted by non-negative least squares. Every pair of entries is tried, and a third
 #' entry is tried with each of the 50 best pairs. An entry is added only if it raises the cosine by

@@ -1,9 +1,9 @@
 #' Components that recur
 #'
 #' Real components come back from fit to fit, and artefacts do not. This makes many fits, each from
-#' its own start and with the deepest samples thinned afresh, and keeps the components that at least
-#' half of them find. Use it to discover mutational signatures, or programmes of genes or topics
-#' that do not depend on the seed.
+#' its own start and with a fresh subsample of the largest samples' counts, and keeps the components
+#' that at least half of them find. Use it to discover mutational signatures, or programmes of genes
+#' or topics that do not depend on the seed.
 #'
 #' A fit with more components than the counts need splits real ones in two. So within each run, two
 #' components are merged if no sample tells them apart by three standard errors; up to a third can
@@ -21,8 +21,8 @@
 #'   a usual sample is spread over (one over the sum of their squared shares), and at least 1,000.
 #' * The prior's `w` is the value that best explains that fit's components. Its `h` is one over the
 #'   rank and at most 0.05, which keeps spare components from splitting the real ones.
-#' * Without a `rank`, each run has half as many free components again as [select_rank()] chooses.
-#'   Far more than that brings false components, which can recur too.
+#' * Without a `rank`, each run has 1.5 times as many free components (those not `known`) as
+#'   [select_rank()] chooses. Far more than that brings false components, which can recur too.
 #'
 #' @section Limits:
 #' * Processes that nearly every sample has, in like shares, cannot be told apart. In real breast
@@ -37,13 +37,13 @@
 #' @inheritParams bnmf
 #' @inheritParams common-arguments
 #' @param x Whole counts, with features in rows and samples in columns: a matrix, or anything that
-#'   [as_counts()] takes. Cells may be `NA`.
+#'   [as_counts()] takes. `NA` is allowed.
 #' @param rank The number of components in each run, counting the known ones. The result usually has
 #'   fewer. `runs` times the free components may be 10,000 at most.
 #' @param runs How many fits to make, at least 2.
 #' @param family `"poisson"` or `"negbin"`, as in [bnmf()]; see "Limits".
 #' @param prior From [bnmf_prior()], with one value of `h` and no keywords; or `NULL` to choose it.
-#' @param cap The most counts that a sample brings to a run, on average. `Inf` thins nothing, and
+#' @param cap The most counts that a sample brings to a run, on average. `Inf` keeps them all, and
 #'   `NULL` chooses it.
 #' @param cluster From [parallel::makeCluster()]; its workers divide the runs.
 #' @return A `bnmf_fit`, as from [bnmf()]. It also has each component's `support`, the share of the

@@ -12,7 +12,8 @@
 #' These say where their samples are, and come out with features in rows:
 #' * Long data frames, with a row for each feature in each sample. Repeated pairs add up, and absent
 #'   ones are zeros. Features and samples follow their factor levels, or else their first rows.
-#' * tm's `DocumentTermMatrix` and `TermDocumentMatrix`, and quanteda's `dfm`, less its padding.
+#' * tm's `DocumentTermMatrix` and `TermDocumentMatrix`, and quanteda's `dfm`, without the empty
+#'   feature that padding leaves.
 #' * `SummarizedExperiment`, `SingleCellExperiment` and `Seurat` objects.
 #' * phyloseq's objects, and its `otu_table`.
 #'

@@ -1,6 +1,6 @@
 #' Split the counts by component
 #'
-#' Which genes answer to a drug in T cells? How do two parties speak of one topic? Which signature
+#' Which genes respond to a drug in T cells? How do two parties speak of one topic? Which signature
 #' made this mutation? This gives each component its own part of the counts, so that it can be
 #' compared between groups of samples. [component_effects()] asks instead how much of each component
 #' there is.
@@ -11,8 +11,8 @@
 #' a change lies. Give the replicates, such as donors, as `by`, and hand a component's matrix to
 #' edgeR or DESeq2. The values are not whole, so round them for DESeq2.
 #'
-#' Without `by`, each count is shared by the fit's `w` and `h`. A component's matrix over the counts
-#' is then the chance that a token, such as a mutation, came from that component.
+#' Without `by`, each count is shared by the fit's `w` and `h`. A component's matrix divided by the
+#' counts is then the chance that a token, such as a mutation, came from that component.
 #'
 #' @param fit A `bnmf_fit`, or a result of [attribute_counts()].
 #' @param x The counts that were fitted. Features that were not fitted may be there too, and are
@@ -20,7 +20,7 @@
 #' @param by A label for each sample, in any form that `batch` takes in [bnmf()], or `NULL`.
 #' @inheritParams common-arguments
 #' @return A list with a sparse matrix for each component, of features by groups, or by samples
-#'   without `by`. The matrices add up to the groups' counts, leaving out cells that are `NA`.
+#'   without `by`. The matrices add up to the groups' counts, leaving out any `NA`.
 #' @examples
 #' fit <- bnmf(austen$counts, rank = 4, batch = austen$label, seed = 1)
 #' parts <- component_counts(fit, austen$counts, by = austen$label)

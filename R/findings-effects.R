@@ -1,15 +1,15 @@
 #' What changes the components' shares
 #'
 #' Regresses each component's share of a sample on a treatment, a date, or whatever else is known
-#' about the samples. An estimate of 0.05 means five more of every hundred tokens. Shares sum to
-#' one, so a term's estimates sum to zero: when one component rises, others must fall. This needs
-#' the package estimatr.
+#' about the samples. An estimate of 0.05 means five more of every hundred counts in a sample.
+#' Shares sum to one, so a term's estimates sum to zero: when one component rises, others must fall.
+#' This needs the package estimatr.
 #'
 #' @section Replicates:
 #' Cells of one donor, chapters of one novel and quadrats of one site are not independent evidence.
 #' Give the donor, novel or site as `replicate`. If you do not, the columns of `data` are searched
-#' for one: a grouping that has one value of a variable of the formula in each group, and whose
-#' groups differ by more than chance. The coarsest is taken, with a message.
+#' for one: a grouping whose groups differ by more than chance, and within which some variable of
+#' the formula is constant. The coarsest is taken, with a message.
 #'
 #' If each replicate has had both treatments, put it in the formula too, as in
 #' `~ treatment + donor`; its own coefficients are not reported. The counts cannot tell such a
@@ -32,15 +32,15 @@
 #'
 #' @section Method:
 #' `h` is shrunk towards the prior, so a regression on it understates effects in samples with few
-#' tokens. The shares used here come from least squares of each sample's counts on `w`, as its batch
-#' sees it. They are unbiased given `w`. Every sample has the same weight, and those that are empty
-#' or have an `NA` in a variable are left out. A variable that is constant within the batches gives
-#' a warning, since their factors may have absorbed its effect.
+#' tokens. The shares used here come from least squares of each sample's counts on `w`, with its
+#' batch's factors applied. They are unbiased given `w`. Every sample has the same weight, and those
+#' that are empty or have an `NA` in a variable are left out. A variable that is constant within the
+#' batches gives a warning, since their factors may have absorbed its effect.
 #'
 #' Errors are robust (HC2), or clustered on the replicate (CR2), with Bell and McCaffrey's degrees
-#' of freedom. In a series they are those of noise plus a first-order autoregression, whose strength
-#' and reach are estimated. They leave out the error of `w`, so with about 20 tokens a sample,
-#' intervals are a little too narrow.
+#' of freedom. In a series they are those of noise plus a first-order autoregression, whose size and
+#' decay are estimated. They leave out the error of `w`, so with about 20 tokens a sample, intervals
+#' are a little too narrow.
 #'
 #' @param fit A `bnmf_fit` of rank two or more.
 #' @param x The counts that were fitted, in any form that [bnmf()] takes; or those of other samples,

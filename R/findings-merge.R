@@ -8,9 +8,9 @@
 #' draws. Their columns of `w` are averaged by their tokens. The merged component stands where its
 #' first member stood, and is `known` only if all of them were.
 #'
-#' The result is a coarser model, so its `log_lik` is `NA` and it has no `dispersion`, and new
-#' samples are placed by the averaged `w`. `bnmf(x, start = merged)` fits it again, which may undo
-#' the merger.
+#' The result is a coarser model, so its `log_lik` is `NA` and it has no `dispersion`, and
+#' [predict()][predict.bnmf_fit] uses the averaged `w`. `bnmf(x, start = merged)` fits it again,
+#' which may undo the merger.
 #'
 #' @param fit A `bnmf_fit`, or a result of [attribute_counts()].
 #' @param groups A list of components, by name or position. Each entry becomes one component, with

@@ -1,8 +1,9 @@
 #' How readable each component is
 #'
-#' Three measures from topic modelling, all of a component's `n` heaviest features. Higher is better
-#' in each. Common features are coherent without saying much, and rare ones are exclusive, so read
-#' them together. They compare components, or fits of the same counts.
+#' Do a component's top features belong together, and are they its own? These three measures from
+#' topic modelling judge its `n` heaviest features: those with the highest `w`. Higher is better in
+#' each. Common features are coherent without saying much, and rare ones are exclusive, so read them
+#' together. They compare components, or fits of the same counts.
 #'
 #' * `coherence` is the sum, over pairs of those features, of `log((both + 1) / heavier)`. `both` is
 #'   the number of samples that have both features, and `heavier` the number that have the heavier

@@ -16,9 +16,9 @@
 #' * `"map"`: each component's share of the samples at their `position`, up to the highest share,
 #'   which is in the panel's title. Each group, such as a section of tissue, has a row of panels.
 #'   Past 15,000 samples, a tile is the mean of those within it.
-#' * `"spectrum"`: `w` as bars, with the intervals of a Gibbs fit. Substitutions such as `A[C>T]G`,
-#'   in any spelling of [attribute_counts()], have the colours and order of their field. Of more
-#'   than 200 other features, the 100 heaviest are shown.
+#' * `"spectrum"`: `w` as bars, with the intervals of a Gibbs fit. Base substitutions such as
+#'   `A[C>T]G`, in any spelling of [attribute_counts()], have the usual colours and order of
+#'   mutational signatures. Of more than 200 other features, the 100 heaviest are shown.
 #' * `"exposures"`: the counts of each component as stacked bars, with the largest sample first.
 #'   Each group has a panel and a scale of its own, and each of up to 5,000 samples a bar.
 #' * `"residuals"`: the counts in `data` of up to four samples, those that the fit expects, and the
@@ -27,8 +27,8 @@
 #' @param x,object A `bnmf_fit`.
 #' @param type See below. An argument that the type has no use for is an error.
 #' @param group A label for each of the fit's samples, or `NULL`. At most 100 groups. If both it and
-#'   the samples have names, they are matched, and a sample that it lacks is an error. An
-#'   attribution has its own groups by default.
+#'   the samples have names, they are matched, and a sample that it lacks is an error. A result of
+#'   [attribute_counts()] has its own groups by default.
 #' @param samples,components Names, positions or logical vectors. `NULL` means all samples, and the
 #'   30 components that are largest in them, or 60 in a heatmap or a map, less any that are absent.
 #' @param n,by As in [top_features()]. `NULL` gives up to 10 features each, as space allows.

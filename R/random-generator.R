@@ -11,9 +11,10 @@ is_sobol <- function(kind) grepl("sobol", kind, fixed = TRUE)
 
 #' Random number generators
 #'
-#' A generator gives the same sequence however its draws are split among calls or threads, and
-#' leaves R's own generator alone. It is the one mutable object of this package: copies share one
-#' position. After [readRDS()] it continues from where it was saved.
+#' Makes a source of random numbers for your own simulations; a fit needs only its `seed`. A
+#' generator gives the same sequence however its draws are split among calls or threads, and leaves
+#' R's own generator alone. It is the one mutable object of this package: copies share one position.
+#' After [readRDS()] it continues from where it was saved.
 #'
 #' | `kind` | options | `ordering` besides `"default"` |
 #' |---|---|---|

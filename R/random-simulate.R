@@ -1,9 +1,10 @@
 #' Simulate counts
 #'
-#' `simulate_counts()` draws the factors from the prior, and then Poisson counts whose means are
-#' `w %*% h` with each sample scaled by its `size`. `simulate()` draws such counts from a fit's
-#' factors, with its family and batches. The counts go straight into a sparse matrix, at a cost that
-#' follows the tokens and not the empty cells. They do not depend on the number of threads.
+#' Makes counts whose true components are known. `simulate_counts()` draws `w`, `h` and `size` from
+#' the prior, and then Poisson counts whose means are `w %*% h` with each sample scaled by its
+#' `size`. `simulate()` draws such counts from a fit, with its family and batches. The counts go
+#' straight into a sparse matrix, at a cost that grows with their total and not with the zeros. They
+#' do not depend on the number of threads.
 #'
 #' The limits are 2^31 - 1 non-zeros and a total of 1e15.
 #'

@@ -8,8 +8,8 @@
 #' Cells are separated by commas, tabs, semicolons, bars or spaces. The first row names the columns,
 #' with or without a cell above the names of the rows. Cells that are empty or say `NA` are missing.
 #' A row with too few cells is an error, and so is a number such as `1.203` where nothing shows
-#' whether its mark stands for thousands. A long table is recognised as in [as_counts()], and
-#' numbered samples are put in order. Reading a table takes up to 16 bytes a cell.
+#' whether the point is decimal or marks thousands. A long table is recognised as in [as_counts()],
+#' and numbered samples are put in order. Reading a table takes up to 16 bytes a cell.
 #'
 #' The first column names the rows. If its names repeat, the columns of text that follow are joined
 #' to it, as in `C>A_ACA`. These are left out:
@@ -21,7 +21,7 @@
 #' A column of numbers with a heading such as `length` or `entrez_id` is an error if it dwarfs the
 #' others, and otherwise draws a warning: give `columns` to settle it. STAR counts one sample in
 #' three ways, which come as the columns `unstranded`, `forward` and `reverse`. A `.shared` file of
-#' mothur is turned, to have its samples in columns.
+#' mothur is transposed, to have its samples in columns.
 #'
 #' @section Sparse formats:
 #' * **Matrix Market**, of any field and symmetry.
@@ -44,8 +44,9 @@
 #' @param columns The columns of a table that hold counts, by heading or by position. The names of
 #'   the rows count as a column. Negative positions are those to leave out.
 #' @param layer For `.h5ad` and `.h5mu`: `"X"`, `"raw"` or the name of a layer. A layer that has one
-#'   of those two names is `"layers/X"` or `"layers/raw"`. `NULL` takes the first that holds whole
-#'   numbers, of a layer named like `counts`, `X` and `raw`. For 10x Genomics' `.h5`, a genome.
+#'   of those two names is `"layers/X"` or `"layers/raw"`. `NULL` tries a layer named like `counts`,
+#'   then `X`, then `raw`, and takes the first that holds whole numbers. For 10x Genomics' `.h5`, a
+#'   genome.
 #' @param feature_type The kinds of feature to keep from 10x Genomics or `.h5ad`, such as
 #'   `"Antibody Capture"`, or the modality of `.h5mu`. `NULL` takes the genes, or all if there are
 #'   none.

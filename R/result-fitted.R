@@ -1,8 +1,8 @@
 #' Expected counts
 #'
-#' The result is dense, so choose features or samples of a large fit. One that would not fit in
-#' memory is refused. Cells that were `NA` are predicted like any other. The factors of each
-#' sample's batch are included.
+#' The counts that a fit expects of each feature in each sample. The result is dense, so choose
+#' features or samples of a large fit. One that would not fit in memory is refused. Counts that were
+#' `NA` are predicted like any other. The factors of each sample's batch are included.
 #'
 #' @param object A `bnmf_fit`.
 #' @param features,samples Names, positions or logical vectors. `NULL` means all.

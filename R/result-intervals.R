@@ -1,12 +1,11 @@
 #' How sure a fit is
 #'
-#' `credible_intervals()` gives equal-tailed posterior intervals from a fit with
-#' `method = "gibbs"`, or from [attribute_counts()]. A Gibbs interval never reaches zero, so to ask
-#' whether a component is there at all use `presence()`: the posterior probability that its
-#' proportion exceeds `above`.
+#' `credible_intervals()` gives equal-tailed posterior intervals from a fit with `method = "gibbs"`,
+#' or from [attribute_counts()]. A Gibbs interval never reaches zero, so to ask whether a component
+#' is there at all use `presence()`: the posterior probability that its proportion exceeds `above`.
 #'
 #' With `newdata` they describe new samples, and leave the components as they are. For a Gibbs fit
-#' those intervals include the doubt about the components, and are made on the CPU.
+#' those intervals include the uncertainty of the components, and are made on the CPU.
 #'
 #' @section What a Gibbs fit stores:
 #' * `draws`: arrays `h` and `w` (without the known components) and a matrix `size`, whose last
@@ -25,7 +24,7 @@
 #'   sample's total count: for tumours, numbers of mutations.
 #' @param level The probability that an interval holds.
 #' @param newdata Whole counts of new samples, as for [predict.bnmf_fit()].
-#' @param group,opportunities For the new samples of an attribution, as in
+#' @param group,opportunities For new samples, if `fit` is from [attribute_counts()]: see
 #'   [predict.bnmf_attribution()].
 #' @param above The smallest proportion that counts as present.
 #' @inheritParams predict.bnmf_fit

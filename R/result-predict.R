@@ -1,8 +1,8 @@
 #' The components of samples
 #'
-#' New samples are fitted with the components held fixed, each on its own, so a sample's
-#' result does not depend on the others. For the fitted samples this comes close to `h`, but not
-#' exactly.
+#' Gives how much of each component new samples have. They are fitted with the components held
+#' fixed, each on its own, so a sample's result does not depend on the others. For the fitted
+#' samples this comes close to `h`, but not exactly.
 #'
 #' @param object A `bnmf_fit`.
 #' @param newdata Counts as for [bnmf()], a vector for one sample, or `NULL` for the fitted samples.
@@ -10,15 +10,15 @@
 #'   Unless both have the same features, a message says how much of `newdata` was used. A
 #'   sample with no counts in the fit's features gets the proportions of the prior, with a message.
 #' @param type `"proportions"`, or the `"counts"` that fall to each component, with those expected
-#'   in cells that were not observed.
-#' @param absent What a feature that `newdata` lacks is: a `"zero"`, as a word that a text does not
-#'   use, or `"unobserved"`, as a gene outside a panel. If it is not given, they are zeros, unless
-#'   the samples are too large to have missed those features by chance. That is an error.
-#' @param batch The batch of each new sample, as for [bnmf()]. One that the fit has seen takes its
-#'   factors. A new one with 50 samples or more learns its own, which assumes that it holds a like
-#'   mix of samples: they absorb whatever all its samples share. `NULL` takes the columns of the
-#'   metadata that the fit took, if both came from an object that has them, and otherwise applies no
-#'   factors.
+#'   for missing values.
+#' @param absent How to treat the fit's features that `newdata` lacks: as `"zero"`, like a word that
+#'   a text does not use, or as `"unobserved"`, like a gene outside a panel. If it is not given they
+#'   are zeros, but it is an error if the samples are too large to lack them by chance.
+#' @param batch The batch of each new sample, as for [bnmf()]. A batch that the fit has seen is
+#'   corrected by the same factors. A new one with 50 samples or more learns its own. These absorb
+#'   whatever all its samples share, so it should hold a similar mix of samples. `NULL` reads the
+#'   same columns of the metadata as the fit did, if `newdata` has metadata too, and otherwise
+#'   corrects nothing.
 #' @param device As for [bnmf()]. `NULL` means the CPU for a fit that was made there, and otherwise
 #'   `"auto"`.
 #' @inheritParams common-arguments

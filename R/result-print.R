@@ -62,7 +62,8 @@ print.bnmf_fit <- function(x, ...) {
 #'   A result of [bnmf_consensus()] has each component's `support`.
 #'
 #'   A Gibbs fit adds `rhat` and `ess`: the 90th percentile of split R-hat, and the median effective
-#'   sample size, over the component's proportions in up to 500 samples.
+#'   sample size, over the component's proportions in up to 500 samples. An `rhat` above 1.1 means
+#'   that the chains disagree.
 #' @examples
 #' summary(bnmf(austen$counts, rank = 6, seed = 1))
 #' @export

@@ -1,13 +1,14 @@
 #' Residuals
 #'
-#' The result is dense, so choose features or samples of a large fit.
+#' How far each count is from what the fit expects. The result is dense, so choose features or
+#' samples of a large fit.
 #'
 #' @inheritParams fitted.bnmf_fit
 #' @param x The fitted counts, which a fit does not hold, or others of the same samples.
 #' @param type `"response"` is the count less its expected value, and `"pearson"` divides that by
 #'   its standard deviation under the fit's family. `"deviance"` is the signed square root of the
-#'   cell's deviance; under `"negbin"`, that of a negative binomial with the size `mean / phi`, and
-#'   for an attribution, with the size `shape`.
+#'   count's deviance; under `"negbin"`, that of a negative binomial with the size `mean / phi`, and
+#'   for a result of [attribute_counts()], with the size `shape`.
 #' @inheritParams common-arguments
 #' @return A matrix of features by samples, with `NA` where `x` has it.
 #' @references McCullagh and Nelder (1989). Generalized linear models, second edition.

@@ -12,7 +12,8 @@ generics::augment
 
 #' A fit as data frames
 #'
-#' Features and samples without names are numbered, as text.
+#' Gives a fit's estimates, a one-row summary or its fitted counts as a data frame, for your own
+#' tables and plots. Features and samples without names are numbered, as text.
 #'
 #' @param x A `bnmf_fit`.
 #' @param matrix Which field of the fit to give.
@@ -25,7 +26,7 @@ generics::augment
 #'   `feature`; or of `batch_effects`, with its `batch`, `feature` and `effect`.
 #' * `glance()`: one row, with `rank`, `method`, `features`, `samples`, `tokens`, `log_lik`,
 #'   `sweeps`, `converged`, `device`, `family` and the number of `batches`.
-#' * `augment()`: a row for each cell of `data` that is not zero, with its `feature`, `sample` and
+#' * `augment()`: a row for each count in `data` that is not zero, with its `feature`, `sample` and
 #'   `count`, the expected count `.fitted`, their difference `.resid`, the `.component` that
 #'   explains most of it, and that component's `.share`. For zeros too, see [residuals.bnmf_fit()].
 #' @examples

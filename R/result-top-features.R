@@ -7,8 +7,9 @@
 #' @param fit A `bnmf_fit`.
 #' @param n How many to give for each component.
 #' @param by
-#'   * `"distinctive"` orders by `w * log(w / overall)`, the feature's part in the Kullback-Leibler
-#'     divergence of the component from all the counts together.
+#'   * `"distinctive"` favours features that are both frequent in the component and rarer elsewhere.
+#'     It orders by `w * log(w / overall)`, the feature's part in the Kullback-Leibler divergence of
+#'     the component from all the counts together.
 #'   * `"weight"` orders by `w`, which favours features that are common everywhere.
 #'   * `"frex"` orders by the harmonic mean of two quantiles among the component's features: that of
 #'     `w`, and that of its exclusivity, `w / rowSums(w)`. This is the FREX of the package stm,
@@ -16,7 +17,7 @@
 #' @return A data frame with the `component` (a factor) and the `position` within it, and
 #'   * from `top_features()`: `feature` (the name, or the row number as text), `weight` (from `w`),
 #'     and the `score` that gave the order. A fit of a phyloseq object adds the `taxon`: the lowest
-#'     rank that is known of the feature.
+#'     one that is known for the feature.
 #'   * from `top_samples()`: `sample` (likewise), `proportion` (from `h`), and the sample's total of
 #'     `tokens`.
 #' @seealso [component_markers()] tests which features set a component apart.

@@ -1,9 +1,10 @@
 #' Counts on disk
 #'
-#' Shards are a matrix on disk, in blocks of samples. [bnmf()], [predict()][predict.bnmf_fit],
-#' [select_rank()], [component_markers()], [component_effects()], [component_quality()] and
-#' `component_counts(by = )` take them as they take a matrix, whatever their size. Other functions
-#' first read them into memory.
+#' For counts that are too large for memory. Shards are a matrix on disk, in blocks of samples:
+#' `write_shards()` writes them, and `count_shards()` opens them or makes them from files. [bnmf()],
+#' [predict()][predict.bnmf_fit], [select_rank()], [component_markers()], [component_effects()],
+#' [component_quality()] and `component_counts(by = )` take them as they take a matrix, whatever
+#' their size. Other functions first read them into memory.
 #'
 #' A write that fails or is killed leaves the shards as they were. Processes that append to one
 #' folder take turns. Shards hold no `NA`, and at most 2^31 - 1 samples.
@@ -11,7 +12,8 @@
 #' `count_shards()` converts an HDF5 file block by block, so its memory follows `block_size`, at
 #' about 100 bytes a non-zero, and not the size of the file. Other files are read whole, one at a
 #' time. Each gets a folder in `dir` that is named after its contents, and which `count_shards()`
-#' opens again at once. Folders named `unfinished-` are left by a kill, and can be deleted.
+#' opens again at once. A conversion that is killed leaves a folder whose name begins with
+#' `unfinished-`, which can be deleted.
 #'
 #' @inheritParams common-arguments
 #' @param x Counts, as for [bnmf()]. A `DelayedMatrix` is read block by block.

@@ -1,9 +1,9 @@
 #' Components that predict a response
 #'
-#' [bnmf()] finds the components that explain the counts, which need not be those that tell the
-#' samples' classes or outcomes. Here a sample's proportions of the components come from a few
-#' layers of inference, a linear map takes them to the response, and both the components and that
-#' map are trained by back-propagation to predict it.
+#' [bnmf()] finds the components that explain the counts, which need not be those that predict the
+#' samples' classes or outcomes. This finds components that do. A few steps of inference, the
+#' *layers*, give a sample's proportions of the components, and a linear map takes those to the
+#' response. The components and the map are trained together by back-propagation.
 #'
 #' @section Layers:
 #' A sample `x` with total `n` starts from equal proportions `p` of the `K` components. With
@@ -13,10 +13,10 @@
 #'   is cut off at 3, without which short samples overflow.
 #'
 #' @section Training:
-#' Adam trains the logits of `w` and the linear map on mini-batches, at a rate that falls linearly
-#' to zero. A step touches only the features that occur in its batch. With classes, components
-#' start as the classes' totals, so a `rank` of at least the number of classes works best. Training
-#' has no test of convergence: judge it on samples that were held out.
+#' The optimiser Adam trains the logits of `w` and the linear map on mini-batches, at a rate that
+#' falls linearly to zero. A step touches only the features that occur in its mini-batch. With
+#' classes, components start as the classes' totals, so a `rank` of at least the number of classes
+#' works best. Training has no test of convergence: judge it on samples that were held out.
 #'
 #' @inheritParams common-arguments
 #' @param y The response, in the order of the samples. A factor, text or logical values are up to
@@ -24,11 +24,11 @@
 #'   sample, are standardised and learnt by squared error. `NULL` maximises the likelihood of the
 #'   counts.
 #' @param rank The number of components, from 1 to 1,024.
-#' @param layer See below.
+#' @param layer The kind of layer; see "Layers".
 #' @param link For classes. `"softmax"` turns the linear output into probabilities. Under
 #'   `"identity"` it is the probabilities already, because each component's coefficients are kept
 #'   a distribution over the classes.
-#' @param layers How many, up to 100.
+#' @param layers The number of layers, up to 100.
 #' @param epochs Passes over the samples. `NULL` means 5, or as many as make 150 steps; without
 #'   classes, twice that.
 #' @param batch_size The most samples in a step. `NULL` means a thirtieth of them, from 32 to 500.

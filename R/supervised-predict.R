@@ -1,11 +1,12 @@
 #' Predict from supervised components
 #'
-#' New samples pass through the layers that the fit was trained with, each on its own.
+#' `predict()` gives the class or outcome of new samples, and `coef()` what each component says
+#' about it. New samples pass through the layers that the fit was trained with, each on its own.
 #'
 #' @param object A result of [bnmf_supervised()].
-#' @param newdata Counts without missing cells, a vector for one sample, or `NULL` for the fitted
-#'   samples. Features are matched by name if both sides have names. One that `newdata` lacks counts
-#'   as zero and one that the fit lacks is left out, with a message.
+#' @param newdata Counts without `NA`, a vector for one sample, or `NULL` for the fitted samples.
+#'   Features are matched by name if both sides have names. One that `newdata` lacks counts as zero
+#'   and one that the fit lacks is left out, with a message.
 #' @inheritParams common-arguments
 #' @param type The `"response"`, the `"probability"` of each class, the `"proportions"` of the
 #'   components, or the `"counts"` that fall to them. A fit without a response gives proportions by
