@@ -18,9 +18,9 @@ evidence_limits <- list(
 #' | `"ais"` | annealed importance sampling | 3,000 tokens | 100,000 |
 #' | `"elbo"` | the best bound of up to 200 `"vb"` fits | any size | |
 #'
-#' Between their two limits the samplers warn, because they can come out too low by hundreds, with a
-#' small standard error. `"elbo"` is only a lower bound, which is looser at higher ranks. It alone
-#' accepts fractional counts and `NA`, and it alone can use a GPU.
+#' Between their two limits the samplers warn, because they can come out too low by hundreds of log
+#' units, with a small standard error. `"elbo"` is only a lower bound, which is looser at higher
+#' ranks. It alone accepts fractional counts and `NA`, and it alone can use a GPU.
 #'
 #' @inheritParams bnmf
 #' @inheritParams common-arguments

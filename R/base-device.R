@@ -2,7 +2,7 @@
 #'
 #' Shows the CPU and any GPUs that a fit can run on. The environment variable `BNMF_ISA`
 #' (`baseline`, `avx2` or `avx512`) overrides the choice of CPU instruction set. Listing the GPUs
-#' starts CUDA, which a forked process, as of [parallel::mclapply()], then cannot use.
+#' starts CUDA, which a forked process then cannot use.
 #'
 #' @return A data frame with a row for the CPU and one for each GPU. `device` is the value for the
 #'   `device` argument, `isa` the instruction set or GPU architecture, `cores` the CPU cores that

@@ -5,9 +5,9 @@
 #' and the priors. `print()` shows each choice with its reason, and whatever you give is kept.
 #'
 #' @section Terms:
-#' * *Features* are what is counted, such as genes, words or species, and *samples* are where: in
-#'   cells, texts or plots. A *component* is a programme of genes, a topic or a community, and the
-#'   *rank* is the number of components.
+#' * *Features* are what is counted, such as genes, words or species, in *samples* such as cells,
+#'   texts or plots. A *component* is a programme of genes, a topic or a community, and the *rank*
+#'   is the number of components.
 #' * A *token* is one unit of a count: one read, word or individual. A *deep* sample has many.
 #' * A fit shares each count among the components, and a *sweep* does that once for every count that
 #'   is not zero. So time grows with the number of these *non-zeros* times the rank.

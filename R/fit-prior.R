@@ -6,8 +6,8 @@
 #' `rate`). Topic-model packages call `h` alpha, and `w` beta, delta or eta.
 #'
 #' [bnmf()] and [select_rank()] choose a `w` or `h` that is `NULL` from the counts, and a fit's
-#' `prior` has the numbers. Other functions that are given such a prior take 0.1 for `w` and 0.25
-#' for `h`, or `1 / rank` for `h` if that is less and every component is known.
+#' `prior` has the numbers. For `NULL`, other functions take 0.1 for `w` and 0.25 for `h`, or
+#' `1 / rank` for `h` if that is less and every component is known.
 #'
 #' Every value must lie between 1e-300 and 1e12. While counts are shared among the components,
 #' which is done in single precision, a `w` or `h` below 1e-9 acts as 1e-9.

@@ -1,8 +1,8 @@
 #' Plot markers
 #'
-#' A panel for each component shows the features that weigh most there, with how much more
-#' (`log2_ratio`) across and how surely (`z`) upwards. Those with `q` below the threshold are in
-#' colour, and the best are named. This needs the packages ggplot2 and ggrepel.
+#' A panel for each component shows the features that weigh most there, by how much (`log2_ratio`)
+#' and how surely (`z`). Those with `q` below the threshold are in colour, and the best are named.
+#' This needs the packages ggplot2 and ggrepel.
 #'
 #' @param x,object A result of [component_markers()], or some of its rows.
 #' @param n How many features to name in each panel. `NULL` gives 6, or 2 past 12 components.

@@ -1,10 +1,9 @@
 #' Draw from a generator
 #'
-#' Draws random numbers from a result of [rng()]. Each call continues where the last ended. A 32-bit
-#' word from `rng_bits()` advances the generator by one, and any other draw by two. Uniforms have 52
-#' random bits and are never 0 or 1, and normal draws are their quantiles. Poisson and gamma draws
-#' are exact at every parameter: one that rejects its first uniform takes more from a Philox stream
-#' keyed by the same two words.
+#' Each call continues where the last ended. A 32-bit word from `rng_bits()` advances the generator
+#' by one, and any other draw by two. Uniforms have 52 random bits and are never 0 or 1, and normal
+#' draws are their quantiles. Poisson and gamma draws are exact at every parameter: one that rejects
+#' its first uniform takes more from a Philox stream keyed by the same two words.
 #'
 #' A Sobol generator gives `n` points, and turns each coordinate into a draw by the quantile
 #' function, which keeps the points evenly spread. Unscrambled, its first point is the corner at

@@ -27,7 +27,7 @@
 #'
 #' `"tokens"` splits each count at random among the folds, and chooses the highest [log_score()]. It
 #' is right for Poisson counts only: where tokens come in clumps, each clump falls in every fold,
-#' and more components always look better. It takes no `batch` or keywords.
+#' and more components always look better. It takes no `"negbin"`, `batch` or keywords.
 #'
 #' Without `ranks`, the search begins coarsely, goes higher while the top rank is clearly the best
 #' (up to 256), and is then refined around the choice, to the nearest rank or a tenth of it.

@@ -12,8 +12,8 @@ generics::augment
 
 #' A fit as data frames
 #'
-#' Gives a fit's estimates, a one-row summary or its fitted counts as a data frame, for your own
-#' tables and plots. Features and samples without names are numbered, as text.
+#' A fit's estimates, summary or expected counts, for your own tables and plots. Features and
+#' samples without names are numbered, as text.
 #'
 #' @param x A `bnmf_fit`.
 #' @param matrix Which field of the fit to give.

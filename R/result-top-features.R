@@ -7,9 +7,9 @@
 #' @param fit A `bnmf_fit`.
 #' @param n How many to give for each component.
 #' @param by
-#'   * `"distinctive"` favours features that are both frequent in the component and rarer elsewhere.
-#'     It orders by `w * log(w / overall)`, the feature's part in the Kullback-Leibler divergence of
-#'     the component from all the counts together.
+#'   * `"distinctive"` favours features that are common here and rarer elsewhere. It orders by
+#'     `w * log(w / overall)`, the feature's part in the Kullback-Leibler divergence of the
+#'     component from all the counts together.
 #'   * `"weight"` orders by `w`, which favours features that are common everywhere.
 #'   * `"frex"` orders by the harmonic mean of two quantiles among the component's features: that of
 #'     `w`, and that of its exclusivity, `w / rowSums(w)`. This is the FREX of the package stm,

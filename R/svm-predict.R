@@ -2,7 +2,7 @@ svm_format_version <- 1L
 
 #' Predict with a support vector machine
 #'
-#' Gives the class of new samples. A model predicts on any device, whichever it was trained on.
+#' Classifies new samples, on any device, whichever the model was trained on.
 #'
 #' @param object A result of [kernel_svm()].
 #' @param newdata Samples as for [kernel_svm()], scaled as those were, or a vector for one sample.
