@@ -104,14 +104,15 @@
 #'   apart. Unless you set `warmup` or `thin`, a small problem whose chains disagree is run again
 #'   for 4 and then 16 times as long.
 #' @return A `bnmf_fit` of class `bnmf_attribution`, on which [presence()], [credible_intervals()],
-#'   [predict()][predict.bnmf_attribution], [fitted()], [tidy()] and [plot()][plot.bnmf_fit] work.
+#'   [predict()][predict.bnmf_attribution], [fitted()][fitted.bnmf_fit], [tidy()][tidy.bnmf_fit] and
+#'   [plot()][plot.bnmf_fit] work.
 #'
 #'   * `probability`: components by samples, the probability of any activity at all.
 #'   * `exposures`: each sample's counts, shared among the components whose probability is above one
 #'     half. If those make less than 70% of the sample, the next largest join them until they do.
 #'     The others are exactly zero.
 #'   * `h`: the same as shares of the sample. One without counts has the mean of its group.
-#'   * `similarity`: each sample's cosine with its [fitted()] counts.
+#'   * `similarity`: each sample's cosine with its [fitted()][fitted.bnmf_fit] counts.
 #'   * `unexplained`: the share of each sample that is from components which the catalogue lacks.
 #'     `unknown` is `NULL`, or has their `w`, `prevalence`, `meanlog` and `sdlog`.
 #'   * `w`: the catalogue on the features of `x`, times the mean `opportunities`, with columns that

@@ -108,7 +108,8 @@
 #'
 #' @section Missing values:
 #' An `NA`, or *missing cell* of the matrix, is a count that was not observed. It is not taken for a
-#' zero, and [fitted()] predicts it. Each costs about as much time as a few non-zeros.
+#' zero, and [fitted()][fitted.bnmf_fit] predicts it. Each costs about as much time as a few
+#' non-zeros.
 #'
 #' @section What cannot be combined:
 #' The options of the model go with each other, and with shards, a cluster and a checkpoint, which

@@ -22,10 +22,10 @@ fitted.bnmf_fit <- function(object, features = NULL, samples = NULL, ...) {
 
 #' The log-likelihood of a fit
 #'
-#' The log-likelihood of the observed counts under the fit's family, at the means that [fitted()]
-#' gives. To compare ranks or methods use [log_score()] on held-out counts, since this one rises
-#' with the rank. A feature that is zero in every component, as a catalogue can make it, is given a
-#' probability of 1e-18 so that the value stays finite.
+#' The log-likelihood of the observed counts under the fit's family, at the means that
+#' [fitted()][fitted.bnmf_fit] gives. To compare ranks or methods use [log_score()] on held-out
+#' counts, since this one rises with the rank. A feature that is zero in every component, as a
+#' catalogue can make it, is given a probability of 1e-18 so that the value stays finite.
 #'
 #' It agrees with [dpois()] or [dnbinom()] at those means to about five digits, however large the
 #' counts. A point fit's `scores` and `trace` come from the sweeps, in single precision, and can be
