@@ -131,7 +131,7 @@ as_counts.bnmf_shards <- function(x, ...) {
     abort(
       "size",
       "These shards have {big_number(non_zeros(x))} non-zeros, more than a matrix can hold.",
-      "Only {.fn bnmf}, {.fn predict} and {.fn select_rank} work on them as they are."
+      "See {.fn count_shards} for the functions that take them as they are."
     )
   }
   reserve_memory(30 * non_zeros(x))

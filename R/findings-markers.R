@@ -6,21 +6,23 @@
 #' several, join them with [merge_components()], or say `against = "rest"`.
 #'
 #' @section Method:
-#' A feature's counts are regressed on the samples' tokens of each component. The errors come from a
-#' sandwich variance, so they hold when counts vary more than Poisson. To test a feature on
-#' proportions that it helped to choose would find markers in noise. So the features are split into
-#' five parts, and each part is tested on proportions that the other four give.
+#' For each feature, a regression asks how its count in a sample rises with that sample's amount of
+#' each component. The errors are robust ("sandwich") ones, so they hold when counts vary more than
+#' Poisson. To test a feature on proportions that it helped to choose would find markers in noise.
+#' So the features are split into five parts, and each part is tested on proportions that the other
+#' four give.
 #'
 #' The components themselves were still fitted to these counts, and samples are taken as
 #' independent. So `q` assumes that the components are real, and describes these samples, not a
 #' population of donors. Components with less than one token are left out.
 #'
-#' Samples count for as much as they did in the fit. With batches, the evidence is what differs
+#' Samples have the fit's `weights`, if it has any. With batches, the evidence is what differs
 #' within a batch. A component that has a batch to itself has few markers, since they cannot be told
 #' from that batch's factors.
 #'
-#' It takes about as long as the fit did on the CPU, and longer at high ranks: time grows with the
-#' square of the rank, which can be up to 1,023. Shards are read fifteen times or more.
+#' Time grows with the non-zeros times the square of the rank, which can be up to 1,023. A GPU finds
+#' the proportions, and the regressions run on the CPU's threads. Shards are read fifteen times or
+#' more.
 #'
 #' @param fit A `bnmf_fit` of rank two or more.
 #' @param x The counts that were fitted, in any form that [bnmf()] takes. It may have more features,

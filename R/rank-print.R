@@ -22,7 +22,8 @@ describe_selection <- function(selection) {
   if (by_spectrum(selection)) {
     weak <- selection$highest - selection$best
     if (selection$best == 1) return("nothing more stands above the noise")
-    return(paste0("so many stand above the noise", if (weak > 0) sprintf(", and %d barely", weak)))
+    barely <- if (weak > 0) sprintf(", and %d barely", weak)
+    return(paste0("that many patterns stand above the noise", barely))
   }
   paste0(
     "completes held-out samples",

@@ -140,7 +140,6 @@ as_batch <- function(result, each, vectors) {
   result
 }
 
-# The first few of some numbers.
 #' @export
 print.bnmf_eigen <- function(x, ...) {
   print_fields("<bnmf_eigen>", c(

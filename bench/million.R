@@ -9,6 +9,15 @@ timed <- function(what, target, ...) {
 }
 timed("nothing to choose", 0.7, 30, prior = bnmf_prior(0.1, 0.25), family = "poisson")
 timed("the rank given", NULL, 30)
-timed("nothing given", NULL)
 timed("negbin", 1.2, 30, family = "negbin")
-timed("negbin, 20 batches and no rank", 3, family = "negbin", batch = rep_len(1:20, ncol(x)))
+cells <- data.frame(donor = factor(rep_len(1:20, ncol(x))), treated = rep_len(1:20, ncol(x)) > 10)
+timed("negbin, 20 batches and no rank", 3, family = "negbin", batch = cells$donor)
+
+steps <- c(
+  fit = seconds(\() fit <<- suppressMessages(bnmf(x, seed = 1))),
+  markers = seconds(\() component_markers(fit, x)),
+  quality = seconds(\() component_quality(fit, x)),
+  effects = seconds(\() suppressMessages(component_effects(fit, x, ~treated, cells, "donor")))
+)
+for (step in names(steps)) report(step, steps[[step]], "s", if (step == "markers") 4)
+report("the whole analysis", sum(steps), "s", 10)

@@ -29,5 +29,5 @@ if (wanted("rank")) {
 }
 if (wanted("start")) {
   ratios <- cost(small, 320, NULL) / cost(small, 32, NULL)
-  compare("rank 320 against 32, from the default start", ratios, NULL)
+  compare("rank 320 against 32, from the default start", ratios)
 }

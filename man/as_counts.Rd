@@ -48,7 +48,8 @@ These say where their samples are, and come out with features in rows:
 \itemize{
 \item Long data frames, with a row for each feature in each sample. Repeated pairs add up, and absent
 ones are zeros. Features and samples follow their factor levels, or else their first rows.
-\item tm's \code{DocumentTermMatrix} and \code{TermDocumentMatrix}, and quanteda's \code{dfm}, less its padding.
+\item tm's \code{DocumentTermMatrix} and \code{TermDocumentMatrix}, and quanteda's \code{dfm}, without the empty
+feature that padding leaves.
 \item \code{SummarizedExperiment}, \code{SingleCellExperiment} and \code{Seurat} objects.
 \item phyloseq's objects, and its \code{otu_table}.
 }

@@ -31,12 +31,12 @@ it and the samples have names, they are matched.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{candidates}{The names of the components on offer, or a list with those of each \code{group}.
-The others get zeros. \code{NULL} offers all.}
+\item{candidates}{The names of the components to consider, or a list with those of each \code{group}.
+The others get zeros. \code{NULL} means all.}
 
-\item{opportunities}{For an exome or a panel: how often it offers each feature, relative to the
-sequences that the catalogue was made from. Only the ratios matter. A vector, or a matrix with
-a column for each sample, named by the features or by their contexts, such as \code{ACG}.}
+\item{opportunities}{For an exome or a panel: how often each feature can occur in it, relative to
+the sequences that the catalogue was made from. Only the ratios matter. A vector, or a matrix
+with a column for each sample, named by the features or by their contexts, such as \code{ACG}.}
 
 \item{adjust}{Allow a factor for each feature, shared by a group, for a catalogue that is a
 little wrong or comes from another platform? The factors stay near one unless the counts ask
@@ -61,14 +61,15 @@ for 4 and then 16 times as long.}
 }
 \value{
 A \code{bnmf_fit} of class \code{bnmf_attribution}, on which \code{\link[=presence]{presence()}}, \code{\link[=credible_intervals]{credible_intervals()}},
-\link[=predict.bnmf_attribution]{predict()}, \code{\link[=fitted]{fitted()}}, \code{\link[=tidy]{tidy()}} and \link[=plot.bnmf_fit]{plot()} work.
+\link[=predict.bnmf_attribution]{predict()}, \link[=fitted.bnmf_fit]{fitted()}, \link[=tidy.bnmf_fit]{tidy()} and
+\link[=plot.bnmf_fit]{plot()} work.
 \itemize{
 \item \code{probability}: components by samples, the probability of any activity at all.
 \item \code{exposures}: each sample's counts, shared among the components whose probability is above one
 half. If those make less than 70\% of the sample, the next largest join them until they do.
 The others are exactly zero.
 \item \code{h}: the same as shares of the sample. One without counts has the mean of its group.
-\item \code{similarity}: each sample's cosine with its \code{\link[=fitted]{fitted()}} counts.
+\item \code{similarity}: each sample's cosine with its \link[=fitted.bnmf_fit]{fitted()} counts.
 \item \code{unexplained}: the share of each sample that is from components which the catalogue lacks.
 \code{unknown} is \code{NULL}, or has their \code{w}, \code{prevalence}, \code{meanlog} and \code{sdlog}.
 \item \code{w}: the catalogue on the features of \code{x}, times the mean \code{opportunities}, with columns that
@@ -82,6 +83,7 @@ whether it was \code{cautious}; its \code{shape}; and a column of \code{prevalen
 log-likelihood.
 \item \code{draws}: \code{h} as a sparse matrix with a row for each element and a column for each draw, and
 \code{size}.
+\item \code{group}, \code{opportunities} and \code{control}, as they were used.
 }
 }
 \description{
@@ -91,16 +93,17 @@ that a component is absent, and it allows for counts that vary more than Poisson
 }
 \section{The model}{
 
-Component \code{k} is in sample \code{j} with the probability \code{prevalence[k]}. Its activity \code{a[k, j]} is
-then log-normal, with \code{meanlog[k]} and \code{sdlog[k]}, and otherwise zero. The count of feature \code{i}
-is negative binomial:
+Component \code{k} is in sample \code{j} with the probability \code{prevalence[k]}. Its activity \code{a[k, j]}, the
+counts that it makes there, is then log-normal, with \code{meanlog[k]} and \code{sdlog[k]}, and otherwise
+zero. The count of feature \code{i} is negative binomial:
 
 \if{html}{\out{<div class="sourceCode">}}\preformatted{mean     = adjustment[i] * sum(w[i, ] * a[, j])
 variance = mean + mean^2 / shape
 }\if{html}{\out{</div>}}
 
-All but \code{w} are learnt from the samples together, so give a whole cohort at once, with a \code{group}
-for each kind of tumour or tissue. Each group gets the answer that it would get alone.
+\code{w} is the catalogue, and \code{adjustment} corrects its errors. All but \code{w} are learnt from the
+samples together, so give a whole cohort at once, with a \code{group} for each kind of tumour or
+tissue. Each group gets the answer that it would get alone.
 
 The posterior is sampled by Markov chains. Their time grows with features times components times
 samples, zero counts included: for genes, keep the markers with \code{\link[=label_profiles]{label_profiles()}}. Results do
@@ -118,7 +121,7 @@ more than noise explains, a message says so and the group is treated with cautio
 it must make 3.5\% of the counts if it has peaks of its own, and up to 15\% if it has none. A
 sample can still have less on its own evidence, down to 1\%.
 \item \code{shape} is at most 12, which widens the intervals.
-\item The prevalences and the other shared numbers are estimated first, and then held while the
+\item The prevalences and the other shared numbers are estimated first, and then held fixed while the
 samples are drawn. \code{rhat} judges that second step.
 }
 }
@@ -138,15 +141,17 @@ mixture of its entries may not be found.
 
 \section{Cell types}{
 
-Profiles from \code{\link[=label_profiles]{label_profiles()}} are neither searched nor treated with caution. Similar types are
-hard to tell apart in a spot, so \code{h} keeps each type that makes 0.1\% of it, however uncertain:
-read \code{probability} to know which are surely there. The result says that it is \code{partial}.
+The two sections above do not apply to profiles from \code{\link[=label_profiles]{label_profiles()}}. Similar types are hard
+to tell apart in a spot, so \code{h} keeps each type that makes 0.1\% of it, however uncertain: read
+\code{probability} to know which are surely there. Such a catalogue is \emph{partial}, as it may cover only
+the marker genes, and the result has \code{partial = TRUE}.
 }
 
 \section{Catalogues}{
 
 Features are matched by name, or by position if either side has no names. A data frame or a file
-may have several columns of labels beside its columns of numbers. These spellings meet:
+may have several columns of labels beside its columns of numbers. These spellings match each
+other:
 \itemize{
 \item Substitutions: \verb{A[C>A]G}, \code{C>A} with \code{ACG} in another column, \code{ACGA}, \code{ACG>AAG}, \verb{CA A.G} and
 \code{A.C.A.G}. The context may be wider, and a strand may be given as in \verb{T:A[C>A]G} or
@@ -156,9 +161,9 @@ may have several columns of labels beside its columns of numbers. These spelling
 }
 
 The features that match must hold three quarters of the counts and of the catalogue's weight,
-unless the catalogue is from \code{\link[=label_profiles]{label_profiles()}} and so says that it is partial.
-Counts in a feature that no component has are left out of the model, and follow the sample's
-other counts in \code{exposures}. The package ships no catalogue.
+unless the catalogue is partial. Counts in a feature that no component has are left out of the
+model, and \code{exposures} divides them as it does the sample's other counts. The package ships no
+catalogue.
 }
 
 \section{Warnings}{
@@ -177,10 +182,10 @@ without \code{opportunities}.
 \itemize{
 \item On real tumours, flat signatures such as SBS5, SBS8 and SBS40 stand in for each other across a
 whole cohort, more than \code{probability} admits. Report their sum, or offer only one.
-\item With a few dozen mutations a tumour, calls with a \code{probability} above 0.95 hold, but many
-signatures go unfound and intervals are too narrow.
-\item One sample, or a few small ones, cannot show that the catalogue is wrong, and may get small
-signatures for its faults. Offer plausible \code{candidates}, or
+\item With a few dozen mutations a tumour, calls with a \code{probability} above 0.95 are reliable, but
+many signatures go unfound and intervals are too narrow.
+\item One sample, or a few small ones, cannot show that the catalogue is wrong, so its errors may
+appear as small signatures. Offer plausible \code{candidates}, or
 \link[=predict.bnmf_attribution]{predict()} from a cohort.
 }
 }

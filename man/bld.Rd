@@ -27,7 +27,7 @@ bld(
 
 \item{rank}{The number of components, from 1 to 1,024.}
 
-\item{method}{See below.}
+\item{method}{How to fit; see "Methods".}
 
 \item{prior}{From \code{\link[=bnmf_prior]{bnmf_prior()}}.}
 
@@ -56,8 +56,8 @@ takes the cores that this process may use.}
 \value{
 A \code{bnmf_fit}, as from \code{\link[=bnmf]{bnmf()}}, whose estimates are the posterior means given the split.
 It also has \code{allocation}, a list of sparse matrices that sum to \code{x}, and its \code{log_joint}.
-\code{scores} is that of every run. \code{as.array()} gives the allocation as a dense array of features
-by samples by components, and refuses one that would not fit in memory.
+\code{scores} has the \code{log_joint} of every run. \code{as.array()} gives the allocation as a dense array
+of features by samples by components, and refuses one that would not fit in memory.
 }
 \description{
 \code{\link[=bnmf]{bnmf()}} says what share of a count each component is expected to have. \code{bld()} commits to one

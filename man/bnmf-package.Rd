@@ -11,7 +11,7 @@ Finds the few components behind a matrix of counts, such as genes by cells, word
 
 \code{\link[=bnmf]{bnmf()}} makes a fit, and \link[=summary.bnmf_fit]{summary()} and \link[=plot.bnmf_fit]{plot()} show it.
 \code{vignette("bnmf")} takes one from the counts to a result, and \code{vignette(package = "bnmf")} lists
-those for each field.
+those for each field. "Terms" in \code{\link[=bnmf]{bnmf()}} explains the words that these pages use.
 }
 
 \section{Conditions}{

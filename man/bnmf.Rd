@@ -31,7 +31,7 @@ bnmf(
 \item{rank}{The number of components, from 1 to 1,024, counting the known ones. Without it,
 \code{start}, the prior's keywords or \code{known} gives the rank, or else it is chosen.}
 
-\item{method}{See below.}
+\item{method}{How to fit; see "Methods".}
 
 \item{prior}{From \code{\link[=bnmf_prior]{bnmf_prior()}}.}
 
@@ -41,12 +41,12 @@ matched by name, or by position if either side has no names.}
 
 \item{start}{How the fit begins.
 \itemize{
-\item \code{NULL} fits a few of the samples with half as many components again, merges the extra ones
+\item \code{NULL} fits a few of the samples with 1.5 times as many components, merges the extra ones
 away, and then brings in the other samples. With \code{batch} there are no extra components. It
 gives \code{"vb"} and \code{"em"} a short \code{"collapsed"} fit too.
 \item \code{"random"} is simpler, but often leaves one component split and two others fused.
 \item \code{"spectral"} starts from the singular vectors of \code{\link[=count_spectrum]{count_spectrum()}}.
-\item A fit is continued; see below.
+\item A fit is continued; see "Going on from a fit".
 }}
 
 \item{restarts}{How many runs to make. The one with the highest log-likelihood is kept; under
@@ -57,7 +57,8 @@ such small counts, where anything is chosen, random starts also compete with the
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{family}{\code{"poisson"} or \code{"negbin"}, or \code{"auto"} to have it chosen.}
+\item{family}{The noise: \code{"poisson"}, \code{"negbin"} for counts that vary more than that, or \code{"auto"}
+to have it chosen.}
 
 \item{batch}{A label for each sample, matched by name where both sides have names; or the name of
 a column of the samples' metadata in \code{x}. Several variables, as a list, a data frame or several
@@ -86,33 +87,36 @@ and \code{device} then apply to each worker.}
 \item{control}{From \code{\link[=bnmf_control]{bnmf_control()}}.}
 }
 \value{
-A \code{bnmf_fit}: a list that does not hold \code{x}. Components are ordered by weight, after the
-known ones and those with keywords.
+A \code{bnmf_fit}: a list that does not hold \code{x}. Components are ordered by their tokens,
+after the known ones and those with keywords.
 \itemize{
 \item \code{w}: features by components. Columns sum to one.
 \item \code{h}: components by samples. Columns sum to one.
 \item \code{size}: each sample's expected total.
 \item \code{tokens}, \code{totals}: the counts that fell to each component, and to each sample, with
-those expected in missing cells. \code{cells} is the number observed.
-\item \code{trace}: a data frame with a row per sweep: the share of tokens that \code{moved}, the \code{objective}
-(of \code{"vb"} and \code{"em"}), and whether it was \code{discarded} because momentum overshot.
-\item \code{converged}, \code{log_lik}, and \code{scores}, by which the runs were compared.
+those expected for missing values. \code{cells} is how many entries of \code{x} were not \code{NA}.
+\item \code{trace}: a data frame with a row per sweep: the share of tokens that \code{moved} to another
+component, the \code{objective} (of \code{"vb"} and \code{"em"}), and whether the sweep was \code{discarded}
+because its step was too long.
+\item \code{converged}, the log-likelihood \code{log_lik}, and the \code{scores} by which runs were compared.
 \item \code{dispersion}: the \code{ratio} of the squared residuals to what the family expects, and its
-\code{p_value}, from a subsample of the cells. Too low a rank raises it too.
-\item \code{phi}, for each feature, under \code{"negbin"}. With batches, each sample's \code{batch}, and the
-\code{batch_effects}: features by batches.
+\code{p_value}, from some of the counts. Too low a rank raises it too.
+\item \code{phi}, for each feature, under \code{"negbin"}. With batches, each sample's \code{batch}; the factors
+as \code{batch_effects}, features by batches; and any variables that named them, as
+\code{batch_source}.
 \item \code{repeated}: any feature names that \code{x} repeated, under the unique ones that they were given.
+\item \code{taxa}, for a phyloseq object: the lowest known taxon of each feature.
 \item \code{own_phi}: what each feature's \code{phi} would be without the trend.
 \item \code{weights}, for each sample, if deep ones weighed less.
 \item With neighbours: their graph as \code{neighbours}, and \code{neighbourhood}, which is like \code{h} but has
 the neighbours' mean proportions. A sample that has none has its own.
 \item \code{choices}: a data frame of \code{what} was chosen, its \code{value} as text, and the \code{reason}.
-\item \code{supported}, if the counts support fewer components than were asked for; and any \code{copies},
-each with the name of its original.
+\item \code{supported}: how many components the counts support, if fewer than were asked for; and any
+\code{copies}, each with the name of its original.
 \item \code{default_rate}: whether the prior's \code{rate} came from the counts.
 \item \code{method}, \code{family}, \code{prior}, \code{known} (how many), \code{device}, \code{threads}, \code{seed} and
 \code{format_version}.
-\item \code{stability} after restarts, and \code{selection} if the rank was chosen.
+\item \code{stability} after restarts, and \code{selection}, as from \code{\link[=select_rank]{select_rank()}}, if the rank was chosen.
 \item Under \code{"gibbs"}: \code{draws} and \code{diagnostics}; see \code{\link[=credible_intervals]{credible_intervals()}}.
 }
 
@@ -123,22 +127,37 @@ Finds a few components behind a matrix of counts, and how much of each every sam
 nothing but the counts, it also chooses how many components there are, how noisy the counts are,
 and the priors. \code{print()} shows each choice with its reason, and whatever you give is kept.
 }
+\section{Terms}{
+
+\itemize{
+\item \emph{Features} are what is counted, such as genes, words or species, in \emph{samples} such as cells,
+texts or plots. A \emph{component} is a programme of genes, a topic or a community, and the \emph{rank}
+is the number of components.
+\item A \emph{token} is one unit of a count: one read, word or individual. A \emph{deep} sample has many.
+\item A fit shares each count among the components, and a \emph{sweep} does that once for every count that
+is not zero. So time grows with the number of these \emph{non-zeros} times the rank.
+\item A \emph{point fit} gives estimates without intervals, as every method but \code{"gibbs"} does.
+\item \emph{Shards} are counts kept on disk: see \code{\link[=count_shards]{count_shards()}}.
+}
+}
+
 \section{The model}{
 
 Each of the \eqn{K} components is a distribution over the features, and each sample is a mixture
 of them. The count of feature \eqn{i} in sample \eqn{j} has the mean
 \deqn{\mu_{ij} = L_j \sum_k W_{ik} H_{kj}}{mu[i, j] = L[j] * sum over k of W[i, k] H[k, j]}
-where \eqn{W}, \eqn{H} and \eqn{L} are the fit's \code{w}, \code{h} and \code{size}. The numbers in their priors
-are those of \code{\link[=bnmf_prior]{bnmf_prior()}}:
+where \eqn{W}, \eqn{H} and \eqn{L} are the fit's \code{w}, \code{h} and \code{size}. Their priors follow, in
+which \code{w} and \code{h} are the arguments of \code{\link[=bnmf_prior]{bnmf_prior()}}:
 \deqn{W_{\cdot k} \sim \mathrm{Dirichlet}(w), \quad H_{\cdot j} \sim \mathrm{Dirichlet}(h), \quad
   L_j \sim \mathrm{Gamma}(shape, rate)}{
   W[, k] ~ Dirichlet(w),   H[, j] ~ Dirichlet(h),   L[j] ~ Gamma(shape, rate)}
 \itemize{
 \item \strong{Family.} Under \code{"poisson"} the count is Poisson. Under \code{"negbin"} it is negative binomial,
-with the variance \eqn{(1 + \phi_i) \mu_{ij}}{(1 + phi[i]) mu[i, j]}: counts then come in
-clumps, and the priors above apply to the clumps. A point fit takes \eqn{\phi_i}{phi[i]} from a
-trend in the features' totals. Under \code{"gibbs"}, \eqn{\log \log(1 + \phi_i)}{log(log(1 +
-  phi[i]))} has a normal prior about that trend, with a standard deviation of one.
+with the variance \eqn{(1 + \phi_i) \mu_{ij}}{(1 + phi[i]) mu[i, j]}: tokens then come in
+clumps, as when a text repeats a word, and the priors above apply to the clumps. A point fit
+takes \eqn{\phi_i}{phi[i]} from a \emph{trend}: a curve against the features' totals. Under
+\code{"gibbs"}, \eqn{\log \log(1 + \phi_i)}{log(log(1 + phi[i]))} has a normal prior about that
+trend, with a standard deviation of one.
 \item \strong{Batches.} In a sample of batch \eqn{b}, \eqn{W_{ik}}{W[i, k]} becomes
 \eqn{W_{ik} G_{ib} / \sum_f W_{fk} G_{fb}}{W[i, k] G[i, b] / sum(W[, k] * G[, b])}. Each factor
 \eqn{G_{ib}}{G[i, b]} has a Gamma(5, 5) prior, so it stays near one until the batch has several
@@ -147,10 +166,6 @@ counts of the feature.
 of its neighbours.
 \item \strong{Keywords} add to the prior \code{w} of their component: see \code{\link[=bnmf_prior]{bnmf_prior()}}.
 }
-
-A \emph{token} is one unit of a count: one read, word, mutation or individual. A fit shares the tokens
-of each cell among the components, and a \emph{sweep} does that once for every cell that is not zero.
-So time grows with the number of such cells times the rank.
 }
 
 \section{What is chosen}{
@@ -160,10 +175,11 @@ So time grows with the number of such cells times the rank.
 seed: see \code{\link[=select_rank]{select_rank()}}. It errs low where there are few samples or tokens.
 \item \strong{The family} is \code{"negbin"} if the counts vary more than 2.5 times as much as Poisson counts
 would about a trial fit, or 1.2 times under \code{"gibbs"}; or if a few counts are huge, or a few
-samples very deep. \code{"vb"} and \code{"em"} are always Poisson, and so is a point fit by known
-components alone, if they miss the counts alike in all samples.
+samples very deep. \code{"vb"} and \code{"em"} are always Poisson. So is a point fit with only known
+components, if it errs in the same way in every sample, since that is not noise.
 \item \strong{The priors} \code{w}, \code{h} and \code{strength} are those that best predict a held-out tenth of the
-tokens. Above a million tokens they are 0.1 and 0.25, if the counts outweigh those tenfold.
+tokens. Above a million tokens \code{w} and \code{h} are 0.1 and 0.25, if the counts outweigh those
+tenfold.
 }
 
 Fractions, as in estimated counts, are rounded at random for these choices, and fitted as they
@@ -174,10 +190,12 @@ stays, and a message says how many components the counts support.
 \section{Methods}{
 
 \itemize{
-\item \code{"collapsed"} is zero-order collapsed variational Bayes. It predicts held-out counts best.
+\item \code{"collapsed"}, the default, predicts held-out counts best. It is zero-order collapsed
+variational Bayes.
 \item \code{"vb"} is mean-field variational Bayes. Its objective is a lower bound on the log evidence.
-\item \code{"em"} is maximum likelihood, which is NMF under the Kullback-Leibler divergence. Its objective
-is the Poisson log-likelihood. The prior affects only its start.
+\item \code{"em"} is maximum likelihood, which is non-negative matrix factorisation (NMF) under the
+Kullback-Leibler divergence. Its objective is the Poisson log-likelihood. The prior affects
+only its start.
 \item \code{"gibbs"} samples the posterior, for \code{\link[=credible_intervals]{credible_intervals()}} and \code{\link[=presence]{presence()}}. It needs whole
 counts, and a prior \code{w} that sums to at least 0.05. Every chain starts from the same
 \code{"collapsed"} fit, so the draws describe the uncertainty about that solution; \code{restarts} shows
@@ -193,8 +211,8 @@ Most real counts do: words repeat within a text, and genes are transcribed in bu
 fit then spends components on the noise of the commonest features, and its intervals are too
 narrow. Under \code{"negbin"}, \code{w}, \code{h} and \code{size} mean what they do under Poisson. Its variance is
 linear in the mean, so \code{phi} is not the dispersion of edgeR or DESeq2. In a point fit no sample
-weighs more than four of median depth, so that a few deep ones cannot rule. The sampler takes all
-counts at full weight, and is exact but for a normal approximation in counts above a million.
+weighs more than four of median depth, so that a few deep ones cannot dominate. \code{"gibbs"} takes
+all counts at full weight, and is exact but for a normal approximation in counts above a million.
 }
 
 \section{Neighbours}{
@@ -203,27 +221,29 @@ Spots in a tissue, plots in a forest and days in a series often have few counts,
 those around them. With \code{neighbours}, each sample borrows \code{strength} tokens' worth of its
 neighbours' proportions. A sample with many counts hardly moves, so sharp boundaries survive. The
 strength is zero where borrowing does not help to predict, as among single cells of mixed types;
-\code{neighbourhood} then still shows the regions. Only \code{"collapsed"} has neighbours.
+\code{neighbourhood} then still shows the regions.
 }
 
 \section{Going on from a fit}{
 
 With \code{start = fit}, the components keep their names and their order. \code{x} may have more features,
-and other samples if both have names: new samples are placed, new features begin at the prior,
-and then everything is fitted together. A higher \code{rank} adds components after the old ones, for
-what those cannot explain. The fit's prior, family, batches, neighbours and known components hold
-unless the call gives others; a family that was chosen is chosen again for another method, and a
-\code{rate} that was the default is worked out again.
+and other samples if both have names: new samples get their proportions, new features begin at
+the prior, and then everything is fitted together. A higher \code{rank} adds components after the old
+ones, for what those cannot explain. The fit's prior, family, batches, neighbours and known
+components hold unless the call gives others, as it must for the neighbours of other samples. A
+family that was chosen is chosen again for another method, and a \code{rate} that was the default is
+worked out again.
 }
 
 \section{Batches}{
 
-With \code{batch}, each batch multiplies each feature by a factor of its own, in all components alike,
-and each component is scaled to sum to one again. \code{w} leaves the factors out, so \code{h} can be
-compared across batches. A type of sample that only one batch has still gets its own component.
-Under \code{"negbin"}, any feature may then be noisier than the trend. That mixes the batches better,
-but can blur a type that one gene marks. \code{"collapsed"} learns the factors. \code{"gibbs"} holds them
-at those of the fit that it starts from, so its intervals leave out their uncertainty.
+Give \code{batch} to keep differences between runs, sites or sources out of the components. Each batch
+multiplies each feature by a number of its own, its \emph{factor}, in all components alike, and each
+component is scaled to sum to one again. \code{w} leaves the factors out, so \code{h} can be compared
+across batches. A type of sample that only one batch has still gets its own component. Under
+\code{"negbin"}, any feature may then be noisier than the trend. That mixes the batches better, but
+can blur a type that one gene marks. \code{"collapsed"} learns the factors. \code{"gibbs"} holds them at
+those of the fit that it starts from, so its intervals leave out their uncertainty.
 
 \strong{A batch that is confounded with the treatment takes the treatment's effect away.} If all
 treated samples are in one batch, no method can tell the two apart. A response that differs
@@ -232,10 +252,11 @@ it, and it will still separate the batches within a type. At most 65,535 batches
 each takes up to 64 bytes for every feature.
 }
 
-\section{Missing cells}{
+\section{Missing values}{
 
-A cell that is \code{NA} was not observed. It is not taken for a zero, and \code{\link[=fitted]{fitted()}} predicts it.
-Each such cell costs about as much as a few non-zeros.
+An \code{NA}, or \emph{missing cell} of the matrix, is a count that was not observed. It is not taken for a
+zero, and \link[=fitted.bnmf_fit]{fitted()} predicts it. Each costs about as much time as a few
+non-zeros.
 }
 
 \section{What cannot be combined}{
@@ -244,9 +265,9 @@ The options of the model go with each other, and with shards, a cluster and a ch
 change only the rounding. These are refused, before any work:
 \itemize{
 \item \code{"vb"} or \code{"em"}, with \code{family = "negbin"}, with \code{batch} or with a prior that has \code{keywords};
-\item shards, with missing cells or with \code{start = "spectral"};
+\item shards, with missing values or with \code{start = "spectral"};
 \item counts that are not whole, under \code{"gibbs"};
-\item \code{neighbours}, on a cluster that divides the samples, as it does with shards or a checkpoint.
+\item \code{neighbours}, with any method but \code{"collapsed"}, or on a cluster with shards or a checkpoint.
 }
 }
 

@@ -24,7 +24,7 @@ bnmf_consensus(
 }
 \arguments{
 \item{x}{Whole counts, with features in rows and samples in columns: a matrix, or anything that
-\code{\link[=as_counts]{as_counts()}} takes. Cells may be \code{NA}.}
+\code{\link[=as_counts]{as_counts()}} takes. \code{NA} is allowed.}
 
 \item{rank}{The number of components in each run, counting the known ones. The result usually has
 fewer. \code{runs} times the free components may be 10,000 at most.}
@@ -37,7 +37,7 @@ fewer. \code{runs} times the free components may be 10,000 at most.}
 in any form that \code{\link[=attribute_counts]{attribute_counts()}} takes. Its columns are scaled to sum to one. Features are
 matched by name, or by position if either side has no names.}
 
-\item{family}{\code{"poisson"} or \code{"negbin"}, or \code{"auto"} to have it chosen.}
+\item{family}{\code{"poisson"} or \code{"negbin"}, as in \code{\link[=bnmf]{bnmf()}}; see "Limits".}
 
 \item{batch}{A label for each sample, matched by name where both sides have names; or the name of
 a column of the samples' metadata in \code{x}. Several variables, as a list, a data frame or several
@@ -45,7 +45,7 @@ names, mean their combinations.}
 
 \item{prior}{From \code{\link[=bnmf_prior]{bnmf_prior()}}, with one value of \code{h} and no keywords; or \code{NULL} to choose it.}
 
-\item{cap}{The most counts that a sample brings to a run, on average. \code{Inf} thins nothing, and
+\item{cap}{The most counts that a sample brings to a run, on average. \code{Inf} keeps them all, and
 \code{NULL} chooses it.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
@@ -71,9 +71,9 @@ runs that found it, which is 1 for a known one; and \code{consensus}, a list of 
 }
 \description{
 Real components come back from fit to fit, and artefacts do not. This makes many fits, each from
-its own start and with the deepest samples thinned afresh, and keeps the components that at least
-half of them find. Use it to discover mutational signatures, or programmes of genes or topics
-that do not depend on the seed.
+its own start and with a fresh subsample of the largest samples' counts, and keeps the components
+that at least half of them find. Use it to discover mutational signatures, or programmes of genes
+or topics that do not depend on the seed.
 }
 \details{
 A fit with more components than the counts need splits real ones in two. So within each run, two
@@ -94,18 +94,18 @@ once it exceeds \code{r}. The cap is \code{r}, or 200 if that is less, times the
 a usual sample is spread over (one over the sum of their squared shares), and at least 1,000.
 \item The prior's \code{w} is the value that best explains that fit's components. Its \code{h} is one over the
 rank and at most 0.05, which keeps spare components from splitting the real ones.
-\item Without a \code{rank}, each run has half as many free components again as \code{\link[=select_rank]{select_rank()}} chooses
-by cross-validation. Far more than that brings false components, which can recur too.
+\item Without a \code{rank}, each run has 1.5 times as many free components (those not \code{known}) as
+\code{\link[=select_rank]{select_rank()}} chooses. Far more than that brings false components, which can recur too.
 }
 }
 
 \section{Limits}{
 
 \itemize{
-\item Processes that nearly every sample has, in like shares, cannot be told apart. In 100 real
-breast genomes, the flat SBS3 and SBS5 and the ever-present SBS1 come back only as mixtures,
-with cosines of 0.90 to 0.94, and pooling five kinds of cancer loses the flat ones. Extract
-from one kind at a time, and give as \code{known} the signatures that are sure to be there.
+\item Processes that nearly every sample has, in like shares, cannot be told apart. In real breast
+genomes, the flat SBS3 and SBS5 and the ever-present SBS1 come back only as mixtures, and
+pooling several kinds of cancer loses the flat ones. Extract from one kind at a time, and give
+as \code{known} the signatures that are sure to be there.
 \item Every run sees the same noise in the samples that are below the cap. With few samples and too
 high a \code{rank}, that noise recurs too: a high \code{support} is no proof that a component is real.
 \item For mutational signatures keep the Poisson family: to the negative binomial, a signature with

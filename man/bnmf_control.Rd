@@ -24,17 +24,17 @@ bnmf_control(
 )
 }
 \arguments{
-\item{max_sweeps}{The most passes over the counts after the start. \code{NULL} means 1,000, or 100 for
-the relaxed sweeps of \code{"ascent"}.}
+\item{max_sweeps}{The most sweeps after the start. \code{NULL} means 1,000, or 100 for \code{"ascent"} in
+\code{\link[=bld]{bld()}}.}
 
 \item{tol}{The fit stops when less than this share of the counts change component in a sweep.
-Zero runs exactly \code{max_sweeps}. \code{NULL} means 1e-3, or 1e-6 in \code{\link[=bld]{bld()}}. Large counts show
-fainter components, so where those above zero average \code{m} > 4, \code{\link[=bnmf]{bnmf()}} takes \code{2e-3 / sqrt(m)}.}
+Zero runs exactly \code{max_sweeps}. \code{NULL} means 1e-3, or 1e-6 in \code{\link[=bld]{bld()}}. High counts show fainter
+components, so if the non-zeros average \code{m} > 4, \code{\link[=bnmf]{bnmf()}} takes \code{2e-3 / sqrt(m)}.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{momentum}{Extrapolate from each sweep to the next? It saves most of the sweeps on large
-data.}
+\item{momentum}{Speed the fit up by extrapolating from each sweep to the next? It saves most of
+the sweeps on large data.}
 
 \item{start_sweeps}{The most sweeps of the warm-up that \code{"vb"}, \code{"em"} and \code{"ascent"} start from.
 They count neither towards \code{max_sweeps} nor in the trace. \code{NULL} means 100.}
@@ -57,21 +57,22 @@ stays when the fit ends, so the same call then returns at once.}
 
 \item{checkpoint_seconds}{The time between checkpoints.}
 
-\item{polish}{Should \code{"ascent"} end with \code{"icm"}? That helps most under priors below one, but
-runs on one thread.}
+\item{polish}{For \code{\link[=bld]{bld()}}: should \code{"ascent"} end with \code{"icm"}? That helps most under priors below
+one, but runs on one thread.}
 
-\item{exact_digamma}{Should \code{"mult"}, \code{"add"} and \code{"appr"} take the digamma of each share in
-double precision? The fast one is within 3e-6.}
+\item{exact_digamma}{For \code{\link[=bld]{bld()}}: should \code{"mult"}, \code{"add"} and \code{"appr"} take the digamma of each
+share in double precision? The fast one is within 3e-6.}
 
-\item{add_rate}{The step of \code{"add"}. \code{NULL} is one over the cell's count. A number is divided by
-\code{(t + 1)^0.55} at step \code{t}; 0.1 is the published rate, which barely converges.}
+\item{add_rate}{For \code{\link[=bld]{bld()}}: the step of \code{"add"}. \code{NULL} is one over the count. A number is
+divided by \code{(t + 1)^0.55} at step \code{t}; 0.1 is the published rate, which barely converges.}
 }
 \value{
 A \code{bnmf_control}.
 }
 \description{
-Under \code{method = "gibbs"}, \code{max_sweeps}, \code{tol} and \code{momentum} apply to the fit that the chains
-start from.
+How long a fit runs, how much memory it takes, and where it saves its progress. A sweep is one
+pass over the counts. Under \code{method = "gibbs"}, \code{max_sweeps}, \code{tol} and \code{momentum} apply to the
+fit that the chains start from.
 }
 \section{The size of a Gibbs fit}{
 

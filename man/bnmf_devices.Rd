@@ -13,8 +13,9 @@ this process may use, and \code{memory} is in gigabytes (free on the CPU, in all
 \code{usable} is false, \code{reason} says why.
 }
 \description{
-The environment variable \code{BNMF_ISA} (\code{baseline}, \code{avx2} or \code{avx512}) overrides the choice of CPU
-instruction set. Listing the GPUs starts CUDA, which a forked child then cannot use.
+Shows the CPU and any GPUs that a fit can run on. The environment variable \code{BNMF_ISA}
+(\code{baseline}, \code{avx2} or \code{avx512}) overrides the choice of CPU instruction set. Listing the GPUs
+starts CUDA, which a forked process then cannot use.
 }
 \examples{
 bnmf_devices()

@@ -35,28 +35,29 @@ any known ones, and take those names. In a keyword, \code{*} stands for any lett
 and a dictionary of quanteda will do as the list. A keyword pulls its component towards it, as
 strongly as if every use of the word were seen once more, in that component; so \code{w} overstates
 it. Leave some components without keywords, to take the features that are common everywhere.
-\code{"collapsed"} and \code{"gibbs"} have keywords.}
+Keywords need the method \code{"collapsed"} or \code{"gibbs"}.}
 
 \item{strength}{How many tokens' worth of its neighbours' proportions each sample borrows, from 0
 to 1e6. \code{NULL} is chosen from the counts, if \code{\link[=bnmf]{bnmf()}} has \code{neighbours}.}
 
-\item{trend}{Under \code{family = "negbin"}, does \code{phi} follow a trend in the features' totals? \code{NULL}
-means yes. \code{FALSE} gives each feature a \code{phi} of its own and every sample its full weight. That
-suits features whose noise differs widely, but can take a marker of one type for noise.}
+\item{trend}{Under \code{family = "negbin"}, does each feature's extra variance \code{phi} follow a curve
+against the features' totals? \code{NULL} means yes. \code{FALSE} gives each feature a \code{phi} of its own
+and every sample its full weight. That suits features whose noise differs widely, but can take
+a marker of one type for noise.}
 }
 \value{
 A \code{bnmf_prior}.
 }
 \description{
-Each component's distribution over the features is Dirichlet(\code{w}), each sample's proportions of
-the components are Dirichlet(\code{h}), and each sample's size is Gamma(\code{shape}, \code{rate}). Smaller
-values of \code{w} and \code{h} favour sparser factors. Topic-model packages call \code{h} alpha, and \code{w} beta,
-delta or eta.
+What a fit assumes before it sees the counts. A smaller \code{w} favours components with few features,
+and a smaller \code{h} samples with few components. Each component's distribution over the features is
+Dirichlet(\code{w}), each sample's proportions are Dirichlet(\code{h}), and its size is Gamma(\code{shape},
+\code{rate}). Topic-model packages call \code{h} alpha, and \code{w} beta, delta or eta.
 }
 \details{
 \code{\link[=bnmf]{bnmf()}} and \code{\link[=select_rank]{select_rank()}} choose a \code{w} or \code{h} that is \code{NULL} from the counts, and a fit's
-\code{prior} has the numbers. Other functions take 0.1 for \code{w} and 0.25 for \code{h}, or \code{1 / rank} for \code{h}
-if that is less and every component is known.
+\code{prior} has the numbers. For \code{NULL}, other functions take 0.1 for \code{w} and 0.25 for \code{h}, or
+\code{1 / rank} for \code{h} if that is less and every component is known.
 
 Every value must lie between 1e-300 and 1e12. While counts are shared among the components,
 which is done in single precision, a \code{w} or \code{h} below 1e-9 acts as 1e-9.

@@ -36,7 +36,7 @@ counts.}
 
 \item{rank}{The number of components, from 1 to 1,024.}
 
-\item{layer}{See below.}
+\item{layer}{The kind of layer; see "Layers".}
 
 \item{link}{For classes. \code{"softmax"} turns the linear output into probabilities. Under
 \code{"identity"} it is the probabilities already, because each component's coefficients are kept
@@ -44,7 +44,7 @@ a distribution over the classes.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{layers}{How many, up to 100.}
+\item{layers}{The number of layers, up to 100.}
 
 \item{epochs}{Passes over the samples. \code{NULL} means 5, or as many as make 150 steps; without
 classes, twice that.}
@@ -82,10 +82,10 @@ they are ordered.
 The result does not depend on the number of threads.
 }
 \description{
-\code{\link[=bnmf]{bnmf()}} finds the components that explain the counts, which need not be those that tell the
-samples' classes or outcomes. Here a sample's proportions of the components come from a few
-layers of inference, a linear map takes them to the response, and both the components and that
-map are trained by back-propagation to predict it.
+\code{\link[=bnmf]{bnmf()}} finds the components that explain the counts, which need not be those that predict the
+samples' classes or outcomes. This finds components that do. A few steps of inference, the
+\emph{layers}, give a sample's proportions of the components, and a linear map takes those to the
+response. The components and the map are trained together by back-propagation.
 }
 \section{Layers}{
 
@@ -100,10 +100,10 @@ is cut off at 3, without which short samples overflow.
 
 \section{Training}{
 
-Adam trains the logits of \code{w} and the linear map on mini-batches, at a rate that falls linearly
-to zero. A step touches only the features that occur in its batch. With classes, components
-start as the classes' totals, so a \code{rank} of at least the number of classes works best. Training
-has no test of convergence: judge it on samples that were held out.
+The optimiser Adam trains the logits of \code{w} and the linear map on mini-batches, at a rate that
+falls linearly to zero. A step touches only the features that occur in its mini-batch. With
+classes, components start as the classes' totals, so a \code{rank} of at least the number of classes
+works best. Training has no test of convergence: judge it on samples that were held out.
 }
 
 \examples{

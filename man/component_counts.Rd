@@ -31,10 +31,10 @@ takes the cores that this process may use.}
 }
 \value{
 A list with a sparse matrix for each component, of features by groups, or by samples
-without \code{by}. The matrices add up to the groups' counts, leaving out cells that are \code{NA}.
+without \code{by}. The matrices add up to the groups' counts, leaving out any \code{NA}.
 }
 \description{
-Which genes answer to a drug in T cells? How do two parties speak of one topic? Which signature
+Which genes respond to a drug in T cells? How do two parties speak of one topic? Which signature
 made this mutation? This gives each component its own part of the counts, so that it can be
 compared between groups of samples. \code{\link[=component_effects]{component_effects()}} asks instead how much of each component
 there is.
@@ -46,8 +46,8 @@ takes samples whose proportions differ within each group: a group of one or two 
 a change lies. Give the replicates, such as donors, as \code{by}, and hand a component's matrix to
 edgeR or DESeq2. The values are not whole, so round them for DESeq2.
 
-Without \code{by}, each count is shared by the fit's \code{w} and \code{h}. A component's matrix over the counts
-is then the chance that a token, such as a mutation, came from that component.
+Without \code{by}, each count is shared by the fit's \code{w} and \code{h}. A component's matrix divided by the
+counts is then the chance that a token, such as a mutation, came from that component.
 }
 \examples{
 fit <- bnmf(austen$counts, rank = 4, batch = austen$label, seed = 1)

@@ -63,16 +63,16 @@ stay within 0 and 1.
 }
 \description{
 Regresses each component's share of a sample on a treatment, a date, or whatever else is known
-about the samples. An estimate of 0.05 means five more of every hundred tokens. Shares sum to
-one, so a term's estimates sum to zero: when one component rises, others must fall. This needs
-the package estimatr.
+about the samples. An estimate of 0.05 means five more of every hundred counts in a sample.
+Shares sum to one, so a term's estimates sum to zero: when one component rises, others must fall.
+This needs the package estimatr.
 }
 \section{Replicates}{
 
 Cells of one donor, chapters of one novel and quadrats of one site are not independent evidence.
 Give the donor, novel or site as \code{replicate}. If you do not, the columns of \code{data} are searched
-for one: a grouping that has one value of a variable of the formula in each group, and whose
-groups differ by more than chance. The coarsest is taken, with a message.
+for one: a grouping whose groups differ by more than chance, and within which some variable of
+the formula is constant. The coarsest is taken, with a message.
 
 If each replicate has had both treatments, put it in the formula too, as in
 \code{~ treatment + donor}; its own coefficients are not reported. The counts cannot tell such a
@@ -99,15 +99,15 @@ about others like them.
 \section{Method}{
 
 \code{h} is shrunk towards the prior, so a regression on it understates effects in samples with few
-tokens. The shares used here come from least squares of each sample's counts on \code{w}, as its batch
-sees it. They are unbiased given \code{w}. Every sample has the same weight, and those that are empty
-or have an \code{NA} in a variable are left out. A variable that is constant within the batches gives
-a warning, since their factors may have absorbed its effect.
+tokens. The shares used here come from least squares of each sample's counts on \code{w}, with its
+batch's factors applied. They are unbiased given \code{w}. Every sample has the same weight, and those
+that are empty or have an \code{NA} in a variable are left out. A variable that is constant within the
+batches gives a warning, since their factors may have absorbed its effect.
 
 Errors are robust (HC2), or clustered on the replicate (CR2), with Bell and McCaffrey's degrees
-of freedom. In a series they are those of noise plus a first-order autoregression, whose strength
-and reach are estimated. They leave out the error of \code{w}, so with about 20 tokens a sample,
-intervals are a little too narrow.
+of freedom. In a series they are those of noise plus a first-order autoregression, whose size and
+decay are estimated. They leave out the error of \code{w}, so with about 20 tokens a sample, intervals
+are a little too narrow.
 }
 
 \examples{

@@ -33,9 +33,10 @@ A data frame: \code{component}, its \code{share} of all tokens, \code{coherence}
 \code{npmi}.
 }
 \description{
-Three measures from topic modelling, all of a component's \code{n} heaviest features. Higher is better
-in each. Common features are coherent without saying much, and rare ones are exclusive, so read
-them together. They compare components, or fits of the same counts.
+Do a component's top features belong together, and are they its own? These three measures from
+topic modelling judge its \code{n} heaviest features: those with the highest \code{w}. Higher is better in
+each. Common features are coherent without saying much, and rare ones are exclusive, so read them
+together. They compare components, or fits of the same counts.
 }
 \details{
 \itemize{

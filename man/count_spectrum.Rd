@@ -47,7 +47,8 @@ and \code{v} (samples by \code{n}), the level of the \code{noise}, and the \code
 \code{ggplot2::autoplot()} give a ggplot of the values against the noise.
 }
 \description{
-A quick look at how many components the counts support. Each feature and each sample is divided
+A quick look at how many components the counts support. To choose a rank use \code{\link[=select_rank]{select_rank()}},
+whose spectrum allows for more than Poisson noise. Here each feature and each sample is divided
 by the square root of its total plus the mean total, so that neither the common nor the rare ones
 dominate. The first singular value reflects those totals alone, and each further component lifts
 one more above the noise.

@@ -46,17 +46,17 @@ sample's total count: for tumours, numbers of mutations.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{absent}{What a feature that \code{newdata} lacks is: a \code{"zero"}, as a word that a text does not
-use, or \code{"unobserved"}, as a gene outside a panel. If it is not given, they are zeros, unless
-the samples are too large to have missed those features by chance. That is an error.}
+\item{absent}{How to treat the fit's features that \code{newdata} lacks: as \code{"zero"}, like a word that
+a text does not use, or as \code{"unobserved"}, like a gene outside a panel. If it is not given they
+are zeros, but it is an error if the samples are too large to lack them by chance.}
 
-\item{batch}{The batch of each new sample, as for \code{\link[=bnmf]{bnmf()}}. One that the fit has seen takes its
-factors. A new one with 50 samples or more learns its own, which assumes that it holds a like
-mix of samples: they absorb whatever all its samples share. \code{NULL} takes the columns of the
-metadata that the fit took, if both came from an object that has them, and otherwise applies no
-factors.}
+\item{batch}{The batch of each new sample, as for \code{\link[=bnmf]{bnmf()}}. A batch that the fit has seen is
+corrected by the same factors. A new one with 50 samples or more learns its own. These absorb
+whatever all its samples share, so it should hold a similar mix of samples. \code{NULL} reads the
+same columns of the metadata as the fit did, if \code{newdata} has metadata too, and otherwise
+corrects nothing.}
 
-\item{group, opportunities}{For the new samples of an attribution, as in
+\item{group, opportunities}{For new samples, if \code{fit} is from \code{\link[=attribute_counts]{attribute_counts()}}: see
 \code{\link[=predict.bnmf_attribution]{predict.bnmf_attribution()}}.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
@@ -75,14 +75,13 @@ takes the cores that this process may use.}
 \code{presence()}: a matrix of components by samples.
 }
 \description{
-\code{credible_intervals()} gives equal-tailed posterior intervals from a fit with
-\code{method = "gibbs"}, or from \code{\link[=attribute_counts]{attribute_counts()}}. A Gibbs interval never reaches zero, so to ask
-whether a component is there at all use \code{presence()}: the posterior probability that its
-proportion exceeds \code{above}.
+\code{credible_intervals()} gives equal-tailed posterior intervals from a fit with \code{method = "gibbs"},
+or from \code{\link[=attribute_counts]{attribute_counts()}}. A Gibbs interval never reaches zero, so to ask whether a component
+is there at all use \code{presence()}: the posterior probability that its proportion exceeds \code{above}.
 }
 \details{
 With \code{newdata} they describe new samples, and leave the components as they are. For a Gibbs fit
-those intervals include the doubt about the components, and are made on the CPU.
+those intervals include the uncertainty of the components, and are made on the CPU.
 }
 \section{What a Gibbs fit stores}{
 

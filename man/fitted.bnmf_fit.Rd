@@ -17,9 +17,9 @@
 A matrix of features by samples.
 }
 \description{
-The result is dense, so choose features or samples of a large fit. One that would not fit in
-memory is refused. Cells that were \code{NA} are predicted like any other. The factors of each
-sample's batch are included.
+The counts that a fit expects of each feature in each sample. The result is dense, so choose
+features or samples of a large fit. One that would not fit in memory is refused. Counts that were
+\code{NA} are predicted like any other. The factors of each sample's batch are included.
 }
 \examples{
 fit <- bnmf(austen$counts, rank = 6, seed = 1)

@@ -16,10 +16,10 @@ A \code{logLik}. Its degrees of freedom are the free numbers in \code{w}, \code{
 \code{batch_effects}.
 }
 \description{
-The log-likelihood of the observed counts under the fit's family, at the means that \code{\link[=fitted]{fitted()}}
-gives. To compare ranks or methods use \code{\link[=log_score]{log_score()}} on held-out counts, since this one rises
-with the rank. A feature that is zero in every component, as a catalogue can make it, is given a
-probability of 1e-18 so that the value stays finite.
+The log-likelihood of the observed counts under the fit's family, at the means that
+\link[=fitted.bnmf_fit]{fitted()} gives. To compare ranks or methods use \code{\link[=log_score]{log_score()}} on held-out
+counts, since this one rises with the rank. A feature that is zero in every component, as a
+catalogue can make it, is given a probability of 1e-18 so that the value stays finite.
 }
 \details{
 It agrees with \code{\link[=dpois]{dpois()}} or \code{\link[=dnbinom]{dnbinom()}} at those means to about five digits, however large the

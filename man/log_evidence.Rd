@@ -48,22 +48,23 @@ A data frame with a row for each \code{rank}: the \code{value}, its standard err
 runs (zero if exact, \code{NA} for a bound), and the \code{method}.
 }
 \description{
-log p(X): the probability of the counts, with everything else integrated out. It suits small
-tables. For choosing the rank of larger ones, \code{\link[=select_rank]{select_rank()}} is more reliable.
+Compares ranks by their marginal likelihood, log p(X): the probability of the counts, with
+everything else integrated out. Higher is better. It suits small tables. For choosing the rank of
+larger ones, \code{\link[=select_rank]{select_rank()}} is more reliable.
 }
 \details{
 \tabular{llll}{
    method \tab how \tab \code{"auto"} takes it up to \tab refused past \cr
-   \code{"exact"} \tab sums over every allocation \tab 1e7 allocations \tab 1e8 \cr
+   \code{"exact"} \tab sums over every allocation (see \code{\link[=log_joint]{log_joint()}}) \tab 1e7 allocations \tab 1e8 \cr
    \code{"smc"} \tab sequential Monte Carlo \tab 200 tokens \tab 10,000 \cr
    \code{"ais"} \tab annealed importance sampling \tab 3,000 tokens \tab 100,000 \cr
    \code{"elbo"} \tab the best bound of up to 200 \code{"vb"} fits \tab any size \tab  \cr
 }
 
 
-Between their two limits the samplers warn, because they can come out too low by hundreds of nats
-with a small standard error. \code{"elbo"} is only a lower bound, which is looser at higher ranks. It
-alone accepts fractional counts and \code{NA}, and it alone can use a GPU.
+Between their two limits the samplers warn, because they can come out too low by hundreds of log
+units, with a small standard error. \code{"elbo"} is only a lower bound, which is looser at higher
+ranks. It alone accepts fractional counts and \code{NA}, and it alone can use a GPU.
 }
 \examples{
 x <- rbind(c(4, 3, 0), c(0, 0, 3), c(0, 0, 3))

@@ -16,7 +16,8 @@ component, such as the \code{allocation} from \code{\link[=bld]{bld()}}. Fractio
 One number.
 }
 \description{
-log p(S), with the components, the proportions and the sizes integrated out.
+Scores an \emph{allocation}: a split of every count among the components, as \code{\link[=bld]{bld()}} makes. Higher is
+better. The score is log p(S), with the components, the proportions and the sizes integrated out.
 }
 \examples{
 fit <- bld(austen$counts[, 1:20], rank = 2, seed = 1)

@@ -18,9 +18,9 @@ the \code{mixture} of up to three entries as text, such as \code{"62\% SBS2 + 38
 \code{mixture_cosine}.
 }
 \description{
-Finds the entry of a catalogue that is most like each component of a fit, and the mixture of a
-few entries that is. A component with a low \code{cosine} but a high \code{mixture_cosine} is likely to be
-known processes that occur together; one with both low may be new.
+Finds the entry of a catalogue that is most like each component of a fit, and the most similar
+mixture of a few entries. A component with a low \code{cosine} but a high \code{mixture_cosine} is likely
+to be known processes that occur together; one with both low may be new.
 }
 \details{
 Mixtures are fitted by non-negative least squares. Every pair of entries is tried, and a third

@@ -26,9 +26,9 @@ Nothing is fitted again. The members' shares in \code{h} are added, and so are t
 draws. Their columns of \code{w} are averaged by their tokens. The merged component stands where its
 first member stood, and is \code{known} only if all of them were.
 
-The result is a coarser model, so its \code{log_lik} is \code{NA} and it has no \code{dispersion}, and new
-samples are placed by the averaged \code{w}. \code{bnmf(x, start = merged)} fits it again, which may undo
-the merger.
+The result is a coarser model, so its \code{log_lik} is \code{NA} and it has no \code{dispersion}, and
+\link[=predict.bnmf_fit]{predict()} uses the averaged \code{w}. \code{bnmf(x, start = merged)} fits it again,
+which may undo the merger.
 }
 \examples{
 fit <- bnmf(austen$counts, rank = 6, seed = 1)

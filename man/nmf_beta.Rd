@@ -19,8 +19,7 @@ nmf_beta(
 \item{x}{Non-negative values in any class that \code{\link[=as_counts]{as_counts()}} takes, with a total of at most 1e15
 and no \code{NA}. A \code{beta} of 0 or less needs every value to be positive.}
 
-\item{rank}{The number of components, from 1 to 1,024, counting the known ones. Without it,
-\code{start}, the prior's keywords or \code{known} gives the rank, or else it is chosen.}
+\item{rank}{The number of components, from 1 to 1,024.}
 
 \item{beta}{A number from -100 to 100, used to six decimals.}
 

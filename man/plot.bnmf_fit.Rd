@@ -29,8 +29,8 @@ autoplot.bnmf_fit(object, ...)
 \item{type}{See below. An argument that the type has no use for is an error.}
 
 \item{group}{A label for each of the fit's samples, or \code{NULL}. At most 100 groups. If both it and
-the samples have names, they are matched, and a sample that it lacks is an error. An
-attribution has its own groups by default.}
+the samples have names, they are matched, and a sample that it lacks is an error. A result of
+\code{\link[=attribute_counts]{attribute_counts()}} has its own groups by default.}
 
 \item{...}{Must be empty, except that \code{autoplot()} passes it to \code{plot()}.}
 
@@ -72,9 +72,9 @@ feature's highest weight. It shows which features components share.
 \item \code{"map"}: each component's share of the samples at their \code{position}, up to the highest share,
 which is in the panel's title. Each group, such as a section of tissue, has a row of panels.
 Past 15,000 samples, a tile is the mean of those within it.
-\item \code{"spectrum"}: \code{w} as bars, with the intervals of a Gibbs fit. Substitutions such as \verb{A[C>T]G},
-in any spelling of \code{\link[=attribute_counts]{attribute_counts()}}, have the colours and order of their field. Of more
-than 200 other features, the 100 heaviest are shown.
+\item \code{"spectrum"}: \code{w} as bars, with the intervals of a Gibbs fit. Base substitutions such as
+\verb{A[C>T]G}, in any spelling of \code{\link[=attribute_counts]{attribute_counts()}}, have the usual colours and order of
+mutational signatures. Of more than 200 other features, the 100 heaviest are shown.
 \item \code{"exposures"}: the counts of each component as stacked bars, with the largest sample first.
 Each group has a panel and a scale of its own, and each of up to 5,000 samples a bar.
 \item \code{"residuals"}: the counts in \code{data} of up to four samples, those that the fit expects, and the

@@ -24,9 +24,9 @@ autoplot.bnmf_markers(object, ...)
 A ggplot, which is drawn when it is printed.
 }
 \description{
-A panel for each component shows the features that weigh most there: by how much, against how
-surely. Those with \code{q} below the threshold are in colour, and the best are named. This needs the
-packages ggplot2 and ggrepel.
+A panel for each component shows the features that weigh most there, by how much (\code{log2_ratio})
+and how surely (\code{z}). Those with \code{q} below the threshold are in colour, and the best are named.
+This needs the packages ggplot2 and ggrepel.
 }
 \examples{
 \dontshow{if (requireNamespace("ggrepel", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

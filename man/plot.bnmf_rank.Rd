@@ -18,11 +18,12 @@ autoplot.bnmf_rank(object, ...)
 A ggplot, which is drawn when it is printed.
 }
 \description{
-Under the spectrum it shows each eigenvalue, with the edge of the noise as a dashed line.
-Under completion it shows each rank's gain over rank one, or over the known components. A bar is
-two standard errors of the difference from the top score, so the ranks whose bars reach the
-dashed line are as good as the top one. Under \code{"tokens"} it shows each score with one standard
-error, and marks the best rank and the smallest that comes within that of it.
+Shows why \code{\link[=select_rank]{select_rank()}} chose its rank. Under the criterion \code{"spectrum"} it draws each
+eigenvalue, with the edge of the noise as a dashed line. Under \code{"completion"} it shows each
+rank's gain over rank one, or over the known components. A bar is two standard errors of the
+difference from the top score, so the ranks whose bars reach the dashed line are as good as the
+top one. Under \code{"tokens"} it shows each score with one standard error, and marks the best rank
+and the smallest that comes within that of it.
 }
 \examples{
 \dontshow{if (requireNamespace("ggplot2", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -26,9 +26,9 @@ matched by name, in any of the usual spellings.}
 
 \item{type}{\code{"proportions"} like \code{h}, or \code{"counts"} like \code{exposures}.}
 
-\item{absent}{What a feature that \code{newdata} lacks is: a \code{"zero"}, as a word that a text does not
-use, or \code{"unobserved"}, as a gene outside a panel. If it is not given, they are zeros, unless
-the samples are too large to have missed those features by chance. That is an error.}
+\item{absent}{How to treat the fit's features that \code{newdata} lacks: as \code{"zero"}, like a word that
+a text does not use, or as \code{"unobserved"}, like a gene outside a panel. If it is not given they
+are zeros, but it is an error if the samples are too large to lack them by chance.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
@@ -53,10 +53,10 @@ A matrix of components by samples. For their uncertainty, give \code{newdata} to
 or \code{\link[=credible_intervals]{credible_intervals()}}.
 }
 \description{
-New samples are attributed under what a result of \code{\link[=attribute_counts]{attribute_counts()}} has learnt: the prevalence
-and usual activity of each component, the noise and the adjustment. They do not change it, and
-do not inform each other. So a cohort can lend its strength to one more tumour, if that was
-sequenced alike: activities are counts, not shares.
+Finds the components of a new tumour or other sample, with what \code{\link[=attribute_counts]{attribute_counts()}} learnt from
+a cohort: the prevalence and usual activity of each component, the noise and the adjustment. New
+samples do not change that, and do not inform each other. They must be sequenced as the cohort
+was, since activities are counts, not shares.
 }
 \examples{
 truth <- simulate_counts(40, 30, rank = 4, seed = 1)

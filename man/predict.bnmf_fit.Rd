@@ -25,19 +25,19 @@ Unless both have the same features, a message says how much of \code{newdata} wa
 sample with no counts in the fit's features gets the proportions of the prior, with a message.}
 
 \item{type}{\code{"proportions"}, or the \code{"counts"} that fall to each component, with those expected
-in cells that were not observed.}
+for missing values.}
 
-\item{absent}{What a feature that \code{newdata} lacks is: a \code{"zero"}, as a word that a text does not
-use, or \code{"unobserved"}, as a gene outside a panel. If it is not given, they are zeros, unless
-the samples are too large to have missed those features by chance. That is an error.}
+\item{absent}{How to treat the fit's features that \code{newdata} lacks: as \code{"zero"}, like a word that
+a text does not use, or as \code{"unobserved"}, like a gene outside a panel. If it is not given they
+are zeros, but it is an error if the samples are too large to lack them by chance.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{batch}{The batch of each new sample, as for \code{\link[=bnmf]{bnmf()}}. One that the fit has seen takes its
-factors. A new one with 50 samples or more learns its own, which assumes that it holds a like
-mix of samples: they absorb whatever all its samples share. \code{NULL} takes the columns of the
-metadata that the fit took, if both came from an object that has them, and otherwise applies no
-factors.}
+\item{batch}{The batch of each new sample, as for \code{\link[=bnmf]{bnmf()}}. A batch that the fit has seen is
+corrected by the same factors. A new one with 50 samples or more learns its own. These absorb
+whatever all its samples share, so it should hold a similar mix of samples. \code{NULL} reads the
+same columns of the metadata as the fit did, if \code{newdata} has metadata too, and otherwise
+corrects nothing.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}
@@ -52,9 +52,9 @@ takes the cores that this process may use.}
 A matrix of components by samples.
 }
 \description{
-New samples are fitted with the components held fixed, each on its own, so a sample's
-result does not depend on the others. For the fitted samples this comes close to \code{h}, but not
-exactly.
+Gives how much of each component new samples have. They are fitted with the components held
+fixed, each on its own, so a sample's result does not depend on the others. For the fitted
+samples this comes close to \code{h}, but not exactly.
 }
 \examples{
 fit <- bnmf(austen$counts[, -(1:2)], rank = 6, seed = 1)

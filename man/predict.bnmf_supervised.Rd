@@ -20,9 +20,9 @@
 \arguments{
 \item{object}{A result of \code{\link[=bnmf_supervised]{bnmf_supervised()}}.}
 
-\item{newdata}{Counts without missing cells, a vector for one sample, or \code{NULL} for the fitted
-samples. Features are matched by name if both sides have names. One that \code{newdata} lacks counts
-as zero and one that the fit lacks is left out, with a message.}
+\item{newdata}{Counts without \code{NA}, a vector for one sample, or \code{NULL} for the fitted samples.
+Features are matched by name if both sides have names. One that \code{newdata} lacks counts as zero
+and one that the fit lacks is left out, with a message.}
 
 \item{type}{The \code{"response"}, the \code{"probability"} of each class, the \code{"proportions"} of the
 components, or the \code{"counts"} that fall to them. A fit without a response gives proportions by
@@ -50,7 +50,8 @@ samples: centred logits under the softmax link, probabilities under the identity
 numbers in the units of \code{y}.
 }
 \description{
-New samples pass through the layers that the fit was trained with, each on its own.
+\code{predict()} gives the class or outcome of new samples, and \code{coef()} what each component says
+about it. New samples pass through the layers that the fit was trained with, each on its own.
 }
 \examples{
 fit <- bnmf_supervised(austen$counts[, -1], austen$label[-1], rank = 6, seed = 1)

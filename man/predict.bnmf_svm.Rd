@@ -39,7 +39,7 @@ A factor with the levels of \code{y}, or a matrix of machines by samples. In the
 a positive decision is a vote for \code{a}.
 }
 \description{
-A model predicts on any device, whichever it was trained on.
+Classifies new samples, on any device, whichever the model was trained on.
 }
 \examples{
 model <- kernel_svm(austen$counts[, -1], austen$label[-1], kernel = "linear")

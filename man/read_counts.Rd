@@ -26,8 +26,9 @@ read_counts(
 the rows count as a column. Negative positions are those to leave out.}
 
 \item{layer}{For \code{.h5ad} and \code{.h5mu}: \code{"X"}, \code{"raw"} or the name of a layer. A layer that has one
-of those two names is \code{"layers/X"} or \code{"layers/raw"}. \code{NULL} takes the first that holds whole
-numbers, of a layer named like \code{counts}, \code{X} and \code{raw}. For 10x Genomics' \code{.h5}, a genome.}
+of those two names is \code{"layers/X"} or \code{"layers/raw"}. \code{NULL} tries a layer named like \code{counts},
+then \code{X}, then \code{raw}, and takes the first that holds whole numbers. For 10x Genomics' \code{.h5}, a
+genome.}
 
 \item{feature_type}{The kinds of feature to keep from 10x Genomics or \code{.h5ad}, such as
 \code{"Antibody Capture"}, or the modality of \code{.h5mu}. \code{NULL} takes the genes, or all if there are
@@ -47,8 +48,8 @@ be compressed by gzip, bzip2 or xz; one that is cut short or corrupt is an error
 Cells are separated by commas, tabs, semicolons, bars or spaces. The first row names the columns,
 with or without a cell above the names of the rows. Cells that are empty or say \code{NA} are missing.
 A row with too few cells is an error, and so is a number such as \code{1.203} where nothing shows
-whether its mark stands for thousands. A long table is recognised as in \code{\link[=as_counts]{as_counts()}}, and
-numbered samples are put in order. Reading a table takes up to 16 bytes a cell.
+whether the point is decimal or marks thousands. A long table is recognised as in \code{\link[=as_counts]{as_counts()}},
+and numbered samples are put in order. Reading a table takes up to 16 bytes a cell.
 
 The first column names the rows. If its names repeat, the columns of text that follow are joined
 to it, as in \code{C>A_ACA}. These are left out:
@@ -62,7 +63,7 @@ featureCounts, salmon, kallisto, RSEM, Bracken and GCT files.
 A column of numbers with a heading such as \code{length} or \code{entrez_id} is an error if it dwarfs the
 others, and otherwise draws a warning: give \code{columns} to settle it. STAR counts one sample in
 three ways, which come as the columns \code{unstranded}, \code{forward} and \code{reverse}. A \code{.shared} file of
-mothur is turned, to have its samples in columns.
+mothur is transposed, to have its samples in columns.
 }
 
 \section{Sparse formats}{

@@ -25,8 +25,8 @@
 
 \item{type}{\code{"response"} is the count less its expected value, and \code{"pearson"} divides that by
 its standard deviation under the fit's family. \code{"deviance"} is the signed square root of the
-cell's deviance; under \code{"negbin"}, that of a negative binomial with the size \code{mean / phi}, and
-for an attribution, with the size \code{shape}.}
+count's deviance; under \code{"negbin"}, that of a negative binomial with the size \code{mean / phi}, and
+for a result of \code{\link[=attribute_counts]{attribute_counts()}}, with the size \code{shape}.}
 
 \item{samples_in}{\code{"rows"} if the samples are the rows of the counts. Results have the same
 orientation either way.}
@@ -35,7 +35,8 @@ orientation either way.}
 A matrix of features by samples, with \code{NA} where \code{x} has it.
 }
 \description{
-The result is dense, so choose features or samples of a large fit.
+How far each count is from what the fit expects. The result is dense, so choose features or
+samples of a large fit.
 }
 \examples{
 fit <- bnmf(austen$counts, rank = 6, seed = 1)

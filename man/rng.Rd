@@ -42,9 +42,10 @@ takes the cores that this process may use.}
 A \code{bnmf_rng}, for \code{\link[=rng_uniform]{rng_uniform()}} and the other draws.
 }
 \description{
-A generator gives the same sequence however its draws are split among calls or threads, and
-leaves R's own generator alone. It is the one mutable object of this package: copies share one
-position. After \code{\link[=readRDS]{readRDS()}} it continues from where it was saved.
+Makes a source of random numbers for your own simulations; a fit needs only its \code{seed}. A
+generator gives the same sequence however its draws are split among calls or threads, and leaves
+R's own generator alone. It is the one mutable object of this package: copies share one position.
+After \code{\link[=readRDS]{readRDS()}} it continues from where it was saved.
 }
 \details{
 \tabular{lll}{

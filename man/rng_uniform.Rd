@@ -40,10 +40,10 @@ up to 1e15.}
 A vector, or with several dimensions a matrix with a row for each point.
 }
 \description{
-Each call continues where the last ended. A word from \code{rng_bits()} advances the generator by one,
-and any other draw by two. Uniforms have 52 random bits and are never 0 or 1, and normal draws
-are their quantiles. Poisson and gamma draws are exact at every parameter: one that rejects its
-first uniform takes more from a Philox stream keyed by the same two words.
+Each call continues where the last ended. A 32-bit word from \code{rng_bits()} advances the generator
+by one, and any other draw by two. Uniforms have 52 random bits and are never 0 or 1, and normal
+draws are their quantiles. Poisson and gamma draws are exact at every parameter: one that rejects
+its first uniform takes more from a Philox stream keyed by the same two words.
 }
 \details{
 A Sobol generator gives \code{n} points, and turns each coordinate into a draw by the quantile

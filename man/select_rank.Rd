@@ -23,11 +23,11 @@ select_rank(
 )
 }
 \arguments{
-\item{x}{Counts, as for \code{\link[=bnmf]{bnmf()}}. Held-out tokens need whole ones.}
+\item{x}{Counts, as for \code{\link[=bnmf]{bnmf()}}. The criterion \code{"tokens"} needs whole ones.}
 
 \item{ranks}{The ranks to try, counting the known components and those with keywords.}
 
-\item{folds}{From 2 to 100.}
+\item{folds}{The number of folds for cross-validation, from 2 to 100.}
 
 \item{prior}{From \code{\link[=bnmf_prior]{bnmf_prior()}}.}
 
@@ -65,11 +65,11 @@ the spectrum the last above the noise.
 \item \code{smallest}: the smallest rank that is as good as that. Under completion this is \code{best}; under
 \code{"tokens"} it is within one standard error.
 \item \code{scores}: a data frame of \code{rank}, \code{score} and its standard error \code{se}. Under the spectrum the
-score is the eigenvalue over the edge of the noise, and otherwise it is in nats per token.
-Under completion that is the error of the difference from the top score, and \code{gain} is the
-score less that of the \code{baseline}: rank one, or the known components alone. \code{samples} says
-how many were scored.
-\item \code{criterion}, \code{folds}, \code{device} and \code{seed}.
+score is the eigenvalue over the edge of the noise, and otherwise the mean log probability of
+a token. Under completion \code{se} is that of the difference from the top score, and \code{gain} is
+the score less that of the \code{baseline}: rank one, or the known components alone.
+\item \code{criterion}, \code{device} and \code{seed}; and where they apply, the number of \code{folds}, and of the
+\code{features} and \code{samples} that were used.
 }
 }
 \description{
@@ -79,29 +79,29 @@ and score each on the rest.
 }
 \section{Criteria}{
 
-\code{"spectrum"} scales the features and the samples until the noise is alike in all of them, after
-taking out any batches. The eigenvalues of such noise have a known upper edge, and each one
-beyond it is a component. Real texts trail off into the noise with no gap, so after the first 20
-only those count that are 1.3 times the edge. It looks at up to 20,000 samples, and at the 800 or
-1,600 features that are in most of them. So it misses a component that only rare features mark,
-and it errs low with a few dozen tokens in a sample, or a dozen samples.
+\code{"spectrum"}, the default, scales the features and the samples until the noise is alike in all of
+them, after taking out any batches. The eigenvalues of such noise have a known upper edge, and
+each one beyond it is a component. Real texts trail off into the noise with no gap, so after the
+first 20 only those count that are 1.3 times the edge. It looks at up to 20,000 samples, and at
+the 800 or 1,600 features that are in most of them. So it misses a component that only rare
+features mark, and it errs low with a few dozen tokens in a sample, or a dozen samples.
 
-Completion serves in its place with missing cells, with fewer than 8 features or samples, and in
-a call that gives \code{ranks}, \code{folds}, \code{prior}, \code{known} or \code{family}. A family and priors that are
-not given are then chosen as by \code{\link[=bnmf]{bnmf()}}.
+\code{"completion"} is used instead with missing values, with fewer than 8 features or samples, and in
+a call that gives \code{ranks}, \code{folds}, \code{prior}, \code{known} or \code{family} but no \code{criterion}. A family and
+priors that are not given are then chosen as by \code{\link[=bnmf]{bnmf()}}.
 
-\code{"completion"} holds out whole samples. It deals the samples into folds and the features into
-five parts, and fits all folds but one. A sample of that fold is then placed by four parts, and
-predicts how its tokens fall in the fifth, for each part in turn. Every sample counts alike,
-whatever its depth. The choice is the smallest rank within two standard errors of the highest
-score, where the error is that of the paired differences; or within a fiftieth of what an
-average component gains. It uses at most 20,000 samples, and beyond 1,000 only as many as have 5
-million non-zeros. On large data it scores only as many folds as hold 500 samples. So a component
-of a handful of cells in a million is not seen.
+\code{"completion"} asks how well a fit predicts part of a new sample from the rest of it. It splits
+the samples into folds and the features into five parts, and fits all folds but one. A sample of
+that fold gets its proportions from four parts, and these predict its counts in the fifth, for
+each part in turn. Every sample weighs the same, whatever its total. The choice is the smallest
+rank within two standard errors of the highest score, where the error is that of the paired
+differences; or within a fiftieth of what an average component gains. It uses at most 20,000
+samples, and beyond 1,000 only as many as have 5 million non-zeros. On large data it scores only
+as many folds as hold 500 samples. So a component of a handful of cells in a million is not seen.
 
-\code{"tokens"} deals each count's tokens into folds, and chooses the highest \code{\link[=log_score]{log_score()}}. It is
-right for Poisson counts only: where tokens come in clumps, each clump falls in every fold, and
-more components always look better.
+\code{"tokens"} splits each count at random among the folds, and chooses the highest \code{\link[=log_score]{log_score()}}. It
+is right for Poisson counts only: where tokens come in clumps, each clump falls in every fold,
+and more components always look better. It takes no \code{"negbin"}, \code{batch} or keywords.
 
 Without \code{ranks}, the search begins coarsely, goes higher while the top rank is clearly the best
 (up to 256), and is then refined around the choice, to the nearest rank or a tenth of it.

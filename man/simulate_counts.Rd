@@ -54,10 +54,11 @@ takes the cores that this process may use.}
 the attributes \code{seed} and \code{device}.
 }
 \description{
-\code{simulate_counts()} draws the factors from the prior, and then Poisson counts whose means are
-\code{w \%*\% h} with each sample scaled by its \code{size}. \code{simulate()} draws such counts from a fit's
-factors, with its family and batches. The counts go straight into a sparse matrix, at a cost that
-follows the tokens and not the empty cells. They do not depend on the number of threads.
+Makes counts whose true components are known. \code{simulate_counts()} draws \code{w}, \code{h} and \code{size} from
+the prior, and then Poisson counts whose means are \code{w \%*\% h} with each sample scaled by its
+\code{size}. \code{simulate()} draws such counts from a fit, with its family and batches. The counts go
+straight into a sparse matrix, at a cost that grows with their total and not with the zeros. They
+do not depend on the number of threads.
 }
 \details{
 The limits are 2^31 - 1 non-zeros and a total of 1e15.

@@ -52,20 +52,21 @@ takes the cores that this process may use.}
 }
 \value{
 \code{split_counts()}: \code{list(train, test)}, two \code{dgCMatrix} that add up to \code{x}.
-\code{log_score()}: nats per token.
+\code{log_score()}: one number, in nats (natural logarithms) per token.
 }
 \description{
-\code{split_counts()} deals each token at random to a training or a test matrix of the same size.
+Compares fits by how well they predict counts that they have not seen. \code{split_counts()} puts each
+token (one unit of a count) at random into a training or a test matrix, both of the shape of \code{x}.
 \code{log_score()} gives the mean log probability that a fit assigns to the feature of a token, given
 its sample. Higher is better. Under \code{"em"} it is \code{-Inf} if a feature occurs in \code{x} but did not in
-the fitted counts, and likewise if no known component has it.
-Missing cells stay \code{NA} in both parts, and are left out of the score.
+the fitted counts, and likewise if no known component has it. Missing values stay \code{NA} in both
+parts, and are left out of the score.
 }
 \details{
-With \code{criterion = "completion"}, \code{x} holds samples that the fit has not seen. Each is placed by
-four fifths of its features and predicts the rest, as in \code{\link[=select_rank]{select_rank()}}, and all samples count
-alike. Use it to compare the families: held-out tokens cannot, since a clump of tokens falls on
-both sides of the split. Its values are on another scale than those of \code{"tokens"}.
+With \code{criterion = "completion"}, \code{x} holds samples that the fit has not seen. Four fifths of each
+one's features predict the rest, as in \code{\link[=select_rank]{select_rank()}}, and all samples weigh the same. Use it to
+compare \code{"poisson"} with \code{"negbin"}: held-out tokens cannot, since a burst of one feature falls
+on both sides of the split. Its values are on another scale than those of \code{"tokens"}.
 }
 \examples{
 parts <- split_counts(austen$counts, seed = 1)

@@ -24,7 +24,8 @@ the same component. About 0.5 is one that other runs fuse with another, or find 
 A result of \code{\link[=bnmf_consensus]{bnmf_consensus()}} has each component's \code{support}.
 
 A Gibbs fit adds \code{rhat} and \code{ess}: the 90th percentile of split R-hat, and the median effective
-sample size, over the component's proportions in up to 500 samples.
+sample size, over the component's proportions in up to 500 samples. An \code{rhat} above 1.1 means
+that the chains disagree.
 }
 \description{
 How the fit was made, and a row for each component: how large it is, how well it is determined,

@@ -32,13 +32,14 @@ orientation either way.}
 \code{feature}; or of \code{batch_effects}, with its \code{batch}, \code{feature} and \code{effect}.
 \item \code{glance()}: one row, with \code{rank}, \code{method}, \code{features}, \code{samples}, \code{tokens}, \code{log_lik},
 \code{sweeps}, \code{converged}, \code{device}, \code{family} and the number of \code{batches}.
-\item \code{augment()}: a row for each cell of \code{data} that is not zero, with its \code{feature}, \code{sample} and
+\item \code{augment()}: a row for each count in \code{data} that is not zero, with its \code{feature}, \code{sample} and
 \code{count}, the expected count \code{.fitted}, their difference \code{.resid}, the \code{.component} that
 explains most of it, and that component's \code{.share}. For zeros too, see \code{\link[=residuals.bnmf_fit]{residuals.bnmf_fit()}}.
 }
 }
 \description{
-Features and samples without names are numbered, as text.
+A fit's estimates, summary or expected counts, for your own tables and plots. Features and
+samples without names are numbered, as text.
 }
 \examples{
 fit <- bnmf(austen$counts, rank = 6, seed = 1)

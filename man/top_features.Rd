@@ -15,8 +15,9 @@ top_samples(fit, n = 5)
 \item{n}{How many to give for each component.}
 
 \item{by}{\itemize{
-\item \code{"distinctive"} orders by \code{w * log(w / overall)}, the feature's part in the Kullback-Leibler
-divergence of the component from all the counts together.
+\item \code{"distinctive"} favours features that are common here and rarer elsewhere. It orders by
+\code{w * log(w / overall)}, the feature's part in the Kullback-Leibler divergence of the
+component from all the counts together.
 \itemize{
 \item \code{"weight"} orders by \code{w}, which favours features that are common everywhere.
 \item \code{"frex"} orders by the harmonic mean of two quantiles among the component's features: that of
@@ -30,7 +31,7 @@ A data frame with the \code{component} (a factor) and the \code{position} within
 \itemize{
 \item from \code{top_features()}: \code{feature} (the name, or the row number as text), \code{weight} (from \code{w}),
 and the \code{score} that gave the order. A fit of a phyloseq object adds the \code{taxon}: the lowest
-rank that is known of the feature.
+one that is known for the feature.
 \item from \code{top_samples()}: \code{sample} (likewise), \code{proportion} (from \code{h}), and the sample's total of
 \code{tokens}.
 }

@@ -54,9 +54,11 @@ all with the same features. Their samples go side by side. Or a \code{DelayedMat
 A \code{bnmf_shards}, which has a \code{dim()} and \code{dimnames()}, and holds no counts.
 }
 \description{
-Shards are a matrix on disk, in blocks of samples. \code{\link[=bnmf]{bnmf()}}, \link[=predict.bnmf_fit]{predict()},
-\code{\link[=select_rank]{select_rank()}}, \code{\link[=component_markers]{component_markers()}}, \code{\link[=component_effects]{component_effects()}} and \code{\link[=component_quality]{component_quality()}} take them
-as they take a matrix, whatever their size. Other functions first read them into memory.
+For counts that are too large for memory. Shards are a matrix on disk, in blocks of samples:
+\code{write_shards()} writes them, and \code{count_shards()} opens them or makes them from files. \code{\link[=bnmf]{bnmf()}},
+\link[=predict.bnmf_fit]{predict()}, \code{\link[=select_rank]{select_rank()}}, \code{\link[=component_markers]{component_markers()}}, \code{\link[=component_effects]{component_effects()}},
+\code{\link[=component_quality]{component_quality()}} and \code{component_counts(by = )} take them as they take a matrix, whatever
+their size. Other functions first read them into memory.
 }
 \details{
 A write that fails or is killed leaves the shards as they were. Processes that append to one
@@ -65,7 +67,8 @@ folder take turns. Shards hold no \code{NA}, and at most 2^31 - 1 samples.
 \code{count_shards()} converts an HDF5 file block by block, so its memory follows \code{block_size}, at
 about 100 bytes a non-zero, and not the size of the file. Other files are read whole, one at a
 time. Each gets a folder in \code{dir} that is named after its contents, and which \code{count_shards()}
-opens again at once. Folders named \verb{unfinished-} are left by a kill, and can be deleted.
+opens again at once. A conversion that is killed leaves a folder whose name begins with
+\verb{unfinished-}, which can be deleted.
 }
 \examples{
 folder <- tempfile()

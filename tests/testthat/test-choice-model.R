@@ -138,3 +138,10 @@ test_that("a family that was chosen is chosen again for intervals", {
   sampled <- chosen(x, method = "gibbs", start = fit, control = bnmf_control(warmup = 2, draws = 2))
   expect_identical(c(fit$family, sampled$family), c("poisson", "negbin"))
 })
+
+test_that("the typical depth of many samples does not depend on how they alternate", {
+  for (period in 3:7) {
+    expect_identical(typical_total(rep_len(c(5000, rep(100, period - 1)), 119995)), 100)
+  }
+  expect_identical(typical_total(c(double(2e5), 1:3)), 2)
+})
