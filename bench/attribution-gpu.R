@@ -14,21 +14,21 @@ draw <- function(catalogue) {
   as_counts(array(stats::rnbinom(length(means), 15, mu = means), dim(means), dimnames(means)))
 }
 
-timed <- function(x, catalogue, device, target = NULL) {
+timed <- function(x, catalogue, device) {
   force(x)
   took <- system.time(fit <- suppressWarnings(
     attribute_counts(x, catalogue, data$label[from], seed = 1, device = device)
   ))
-  report(paste(nrow(x), "channels on", device), took[["elapsed"]], "s", target)
+  report(paste(nrow(x), "channels on", device), took[["elapsed"]], "s")
   report("  score", yardstick$attribution_score(truth, fit$exposures))
 }
 
 x <- draw(data$catalogue)
-timed(x, data$catalogue, device, "5, with the start of CUDA")
+timed(x, data$catalogue, device)
 
 # Each channel is cut into 16 of unequal weight.
 parts <- proportions(matrix(stats::rgamma(1536, 4), 16), 2)
 wide <- data$catalogue[rep(1:96, each = 16), ] * c(parts)
 rownames(wide) <- seq_len(1536)
-timed(draw(wide), wide, device)
-timed(x, data$catalogue, "cpu")
+if (wanted("wide")) timed(draw(wide), wide, device)
+if (wanted("cpu")) timed(x, data$catalogue, "cpu")

@@ -3,7 +3,7 @@
 # results, so that a second run measures only bnmf: empty it on another machine.
 source("bench/common.R")
 
-# The iterations of each call. Each peer's longest takes up to a minute.
+# The iterations of each call. Each peer's longest takes a minute or so.
 peers <- list(
   topicmodels = list(label = "topicmodels", iterations = c(10, 30, 100)),
   mallet = list(label = "MALLET", iterations = c(10, 30, 100)),
@@ -86,6 +86,7 @@ compare_gibbs <- function(case) {
 }
 
 draw <- function(curves) {
+  curves <- curves[curves$program != "rcppml-kl", ] # It lies far below the rest.
   labels <- c(bnmf = "bnmf", vapply(peers, `[[`, "", "label"))
   curves$program <- factor(curves$program, names(labels), labels)
   curves$data <- factor(curves$data, names(ranks), sprintf("%s, rank %d", names(ranks), ranks))

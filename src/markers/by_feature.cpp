@@ -80,25 +80,33 @@ void ByFeature::collect(int slot, Observations& seen) const {
   seen.count.resize(size);
 }
 
-void ByFeature::for_each(const std::vector<int>& features, const Use& use) {
+void ByFeature::take(int first) {
   constexpr double kMostCells = 1e8;
-  for (int first = 0, count = static_cast<int>(features.size()); first < count;) {
-    is_chosen_.assign(data_.counts.features, 0);
-    int chosen = 0;
-    double cells = 0;
-    for (; first + chosen < count && cells < kMostCells; ++chosen) {
-      const int i = features[first + chosen];
-      is_chosen_[i] = 1;
-      slot_[i] = chosen;
-      cells += std::min(data_.feature_totals[i], 1.0 * data_.counts.samples);
-    }
-    if (slabs_.empty()) require_host_memory(10 * std::min(cells, data_.non_zeros()));
-    cut_slabs(chosen);
-    pool_.for_each(chosen, [&](std::int64_t slot, int thread) {
+  is_chosen_.assign(data_.counts.features, 0);
+  double cells = 0;
+  taken_ = {first, first};
+  for (; taken_.end < static_cast<int>(features_.size()) && cells < kMostCells; ++taken_.end) {
+    const int i = features_[taken_.end];
+    is_chosen_[i] = 1;
+    slot_[i] = taken_.end - first;
+    cells += std::min(data_.feature_totals[i], 1.0 * data_.counts.samples);
+  }
+  if (slabs_.empty()) require_host_memory(10 * std::min(cells, data_.non_zeros()));
+  cut_slabs(taken_.end - first);
+}
+
+void ByFeature::choose(const std::vector<int>& features) {
+  features_ = features;
+  take(0);
+}
+
+void ByFeature::for_each(const Use& use) {
+  for (;; take(taken_.end)) {
+    pool_.for_each(taken_.end - taken_.begin, [&](std::int64_t slot, int thread) {
       collect(static_cast<int>(slot), seen_[thread]);
-      use(first + static_cast<int>(slot), seen_[thread], thread);
+      use(taken_.begin + static_cast<int>(slot), seen_[thread], thread);
     });
-    first += chosen;
+    if (taken_.end == static_cast<int>(features_.size())) return;
   }
 }
 

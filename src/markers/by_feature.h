@@ -25,9 +25,12 @@ class ByFeature {
   // A sample's counts are multiplied by its `weight`, and left out if that is zero.
   ByFeature(const Data& data, const double* weight, Pool& pool);
 
-  // Calls use() on the pool's threads, with each place in `features`. Shards are read once for
-  // every 1e8 non-zeros of those features.
-  void for_each(const std::vector<int>& features, const Use& use);
+  // Takes features with up to 1e8 non-zeros, in one reading of the counts.
+  void choose(const std::vector<int>& features);
+
+  // Calls use() on the pool's threads, with each place among the chosen features. It reads the
+  // counts again for those that choose() had to leave.
+  void for_each(const Use& use);
 
  private:
   struct Cell {
@@ -42,6 +45,7 @@ class ByFeature {
     std::vector<Cell> cells;
   };
 
+  void take(int first);
   void cut_slabs(int chosen);
   void fill(Slab& slab, const Counts& counts, Range samples, int first_sample,
             std::vector<int>& found) const;
@@ -50,6 +54,8 @@ class ByFeature {
   const Data& data_;
   const double* weight_;
   Pool& pool_;
+  std::vector<int> features_;
+  Range taken_{};  // of those
   std::vector<std::uint8_t> is_chosen_;
   std::vector<int> slot_;  // of each chosen feature
   std::vector<Slab> slabs_;

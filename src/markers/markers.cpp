@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <limits>
 #include <vector>
 
@@ -72,29 +73,31 @@ void test_markers(const MarkerProblem& problem, double* w, double* z, Hardware h
     // The longest first, so that the threads end together.
     std::stable_sort(tested.begin(), tested.end(),
                      [&](int a, int b) { return data.feature_totals[a] > data.feature_totals[b]; });
-    others.place(part, pool, theta);
+    // The threads need not wait for a GPU, unless both read shards.
+    const bool meanwhile = hardware.gpu >= 0 && data.source == nullptr;
+    std::future<void> choosing = std::async(meanwhile ? std::launch::async : std::launch::deferred,
+                                            [&] { by_feature.choose(tested); });
+    others.place(part);
+    choosing.get();
+    others.read(part, pool, theta);
     design.add_up(pool);
     const auto test = [&](int place, const Observations& seen, int thread) {
       [[maybe_unused]] const cpu::FlushDenormals flush;
       const int i = tested[place];
-      const auto of_feature = [&](auto* matrix, int k) -> auto& {
-        return matrix[line_offset(features, k) + i];
-      };
       take_missing(data.missing_by_feature, i, missing[thread]);
       Regression& regression = regressions[thread];
-      regression.run(
-          Eigen::VectorXd::NullaryExpr(
-              rank, [&](Eigen::Index k) { return of_feature(model.known_w, static_cast<int>(k)); }),
-          seen, missing[thread]);
+      const Eigen::Map<const Eigen::MatrixXd> fitted(model.known_w, features, rank);
+      regression.run(fitted.row(i).transpose(), seen, missing[thread]);
       for (int k = 0; k < rank; ++k) {
-        of_feature(w, k) = regression.w()[k];
-        of_feature(z, k) = problem.pooled != nullptr
-                               ? pooled_z(regression.w(), regression.variance(), k, problem.pooled)
-                               : weakest_z(regression.w(), regression.variance(), k);
+        const std::size_t at = line_offset(features, k) + i;
+        w[at] = regression.w()[k];
+        z[at] = problem.pooled != nullptr
+                    ? pooled_z(regression.w(), regression.variance(), k, problem.pooled)
+                    : weakest_z(regression.w(), regression.variance(), k);
       }
       watch.advance(1);
     };
-    by_feature.for_each(tested, test);
+    by_feature.for_each(test);
   }
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "fit/place.h"
-#include "sweep/layout.h"
 #include "sweep/transfer.h"
 
 namespace bnmf {
@@ -26,35 +25,42 @@ Others::Others(const MarkerProblem& problem, Hardware hardware, Watch& watch)
   margins_.resize(line_offset(state.stride, state.samples.lines));
 }
 
-void Others::place(int part, Pool& pool, Theta& theta) {
-  const State state = engine_->state(0);
-  const int rank = theta.rank;
-  const int batches = state.batches.count;
+// 1 / V, a line for each batch, where V is at least that share of its component.
+std::vector<double> Others::inverse_norms(int part, double least) const {
+  const int rank = problem_.fit.model.rank;
+  const int batches = problem_.fit.model.batches;
+  const int stride = engine_->state(0).stride;
+  const double* norms = problem_.others_norms + line_offset(rank, batches) * part;
+  std::vector<double> inverse(line_offset(stride, batches), 1);
+  for (int b = 0; b < batches; ++b) {
+    for (int k = 0; k < rank; ++k) {
+      const std::size_t at = line_offset(rank, b) + k;
+      inverse[line_offset(stride, b) + k] =
+          1 / std::max(norms[at], least * problem_.whole_norms[at]);
+    }
+  }
+  return inverse;
+}
 
-  // Little enough that the part's missing cells add nothing, and far above the least weight.
+void Others::place(int part) {
+  const State state = engine_->state(0);
+  const int rank = problem_.fit.model.rank;
+
+  // The components are scaled to sum to about one, so that their zeros, which the sweep raises to
+  // its least weight, stay far below this. It is little enough that the part's missing cells add
+  // nothing.
   constexpr float kApart = 1e-9F;
-  std::vector<float> lines = known_lines(known_.data(), state.features.lines, rank, state.stride);
+  std::vector<double> inverse = inverse_norms(part, 1e-12);
+  std::vector<float> lines(line_offset(state.stride, state.features.lines));
   for (int i = 0; i < state.features.lines; ++i) {
-    if (problem_.part[i] != part && problem_.fitted[i] != 0) continue;
-    std::fill_n(&lines[line_offset(state.stride, i)], rank, 0);
-    lines[line_offset(state.stride, i) + rank] = kApart;
+    float* line = &lines[line_offset(state.stride, i)];
+    const bool apart = problem_.part[i] == part || problem_.fitted[i] == 0;
+    line[rank] = apart ? kApart : 0;
+    for (int k = 0; k < rank && !apart; ++k)
+      line[k] = static_cast<float>(known_[line_offset(state.features.lines, k) + i] * inverse[k]);
   }
   engine_->copy(state.fixed, lines.data(), lines.size() * sizeof(float));
-
-  // 1 / V, where V is at least a share of the component.
-  const auto inverse_norms = [&](double least) {
-    const double* norms = problem_.others_norms + line_offset(rank, batches) * part;
-    std::vector<double> inverse(line_offset(state.stride, batches), 1);
-    for (int b = 0; b < batches; ++b) {
-      for (int k = 0; k < rank; ++k) {
-        const std::size_t at = line_offset(rank, b) + k;
-        inverse[line_offset(state.stride, b) + k] =
-            1 / std::max(norms[at], least * problem_.whole_norms[at]);
-      }
-    }
-    return inverse;
-  };
-  std::vector<double> inverse = inverse_norms(1e-9);
+  for (std::size_t at = inverse.size(); at-- > 0;) inverse[at] /= inverse[at % state.stride];
   engine_->copy(state.batches.inverse_norms, inverse.data(), inverse.size() * sizeof(double));
 
   // From nothing, since the fit's own proportions have seen the part.
@@ -65,9 +71,13 @@ void Others::place(int part, Pool& pool, Theta& theta) {
   engine_->begin(phase);
   engine_->place(false);
   engine_->copy(margins_.data(), state.samples.margins, margins_.size() * sizeof(float));
+}
 
+void Others::read(int part, Pool& pool, Theta& theta) const {
+  const State state = engine_->state(0);
+  const int rank = theta.rank;
   // A component that the other parts hardly show would have a huge theta.
-  inverse = inverse_norms(0.01);
+  const std::vector<double> inverse = inverse_norms(part, 0.01);
   const double* beta = placing_.model.prior.beta.data();
   pool.on_each_thread([&](int thread) {
     const Range samples = even_part(theta.samples, thread, pool.size());

@@ -15,9 +15,12 @@ class Others {
  public:
   Others(const MarkerProblem& problem, Hardware hardware, Watch& watch);
 
-  void place(int part, Pool& pool, Theta& theta);
+  void place(int part);
+  void read(int part, Pool& pool, Theta& theta) const;
 
  private:
+  std::vector<double> inverse_norms(int part, double least) const;
+
   const MarkerProblem& problem_;
   Problem placing_;
   std::vector<double> known_;

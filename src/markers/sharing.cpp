@@ -67,7 +67,9 @@ void share_by_group(const SharingProblem& problem, double* shared, int threads, 
     }
     watch.advance(1);
   };
-  ByFeature(problem.data, weights.data(), pool).for_each(problem.features, share_feature);
+  ByFeature by_feature(problem.data, weights.data(), pool);
+  by_feature.choose(problem.features);
+  by_feature.for_each(share_feature);
 }
 
 }  // namespace bnmf

@@ -132,6 +132,18 @@ test_that("neither the form of the counts nor the threads matter", {
   expect_equal(component_markers(fit, shards), markers)
 })
 
+test_backends("nor does the device", {
+  noisy <- with_markers(3, batches = TRUE)
+  x <- replace(noisy$x, seq(1, length(noisy$x), 37), NA)
+  fit <- bnmf(x, 3, family = "negbin", batch = noisy$batch, seed = 1, device = "cpu")
+  by_feature <- function(found) found$z[order(found$component, found$feature)]
+  expected <- by_feature(component_markers(fit, x, device = "cpu"))
+  expect_close(by_feature(component_markers(fit, x, device = device)), expected, 0.02)
+  shards <- write_shards(noisy$x, withr::local_tempdir(), block_size = 1e4)
+  expected <- by_feature(component_markers(fit, noisy$x, device = "cpu"))
+  expect_close(by_feature(component_markers(fit, shards, device = device)), expected, 0.02)
+}, devices[-1])
+
 test_that("cells that were not observed are not zeros", {
   x <- truth$x
   x[31:60, truth$h[1, ] < 0.5] <- NA
