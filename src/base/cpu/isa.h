@@ -14,7 +14,8 @@
 #define BNMF_FOR_ISA(isa, name) \
   ((isa) == Isa::kAvx512 ? avx512::name : (isa) == Isa::kAvx2 ? avx2::name : baseline::name)
 #else
-#define BNMF_FOR_ISA(isa, name) (static_cast<void>(isa), baseline::name)
+// With a comma operator, GCC cannot resolve a template.
+#define BNMF_FOR_ISA(isa, name) ((isa) == Isa::kBaseline ? baseline::name : baseline::name)
 #endif
 
 namespace bnmf::cpu {
