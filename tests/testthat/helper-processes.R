@@ -22,3 +22,10 @@ kill_during <- function(code, ready, delay) {
   wait_until(ready)
   Sys.sleep(delay)
 }
+
+# A newer R ignores Ctrl-C in a job that a script put in the background.
+skip_without_ctrl_c <- function() {
+  skip_without_fork()
+  probe <- function() tools::pskill(Sys.getpid(), tools::SIGINT) && !is.null(Sys.sleep(2))
+  testthat::skip_if_not(tryCatch(probe(), interrupt = \(e) TRUE), "Ctrl-C is ignored")
+}

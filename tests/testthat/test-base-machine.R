@@ -41,7 +41,7 @@ test_that("a fit inside mclapply() finishes", {
 })
 
 test_backends("Ctrl-C stops a fit, and leaves no thread behind", backends = devices, {
-  skip_on_cran()
+  skip_without_ctrl_c()
   skip_if_not(dir.exists("/proc/self/task"))
   threads <- function() list.files("/proc/self/task")
   fit <- function(sweeps) {

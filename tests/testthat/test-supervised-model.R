@@ -123,8 +123,7 @@ test_that("a stored fit still opens", {
 })
 
 test_backends("Ctrl-C stops training", backends = devices, {
-  skip_on_cran()
-  skip_on_os("windows")
+  skip_without_ctrl_c()
   system(sprintf("(sleep 0.3; kill -INT %d)", Sys.getpid()), wait = FALSE)
   train <- function() bnmf_supervised(x, label, 3, epochs = 1e5, batch_size = 300, device = device)
   expect_identical(tryCatch(train(), interrupt = function(e) "stopped"), "stopped")

@@ -196,8 +196,7 @@ test_that("an edited model is refused, and a stored one still opens", {
 })
 
 test_backends("Ctrl-C stops a machine", backends = devices, {
-  skip_on_cran()
-  skip_on_os("windows")
+  skip_without_ctrl_c()
   noise <- withr::with_seed(1, matrix(rnorm(1200), 2))
   system(sprintf("(sleep 0.3; kill -INT %d)", Sys.getpid()), wait = FALSE)
   train <- function() kernel_svm(noise, rep(1:2, 300), "linear", 1e9, tol = 1e-12, device = device)

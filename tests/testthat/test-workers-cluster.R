@@ -60,7 +60,7 @@ test_backends("missing cells are spread too, with restarts and a checkpoint", ba
 })
 
 test_that("after Ctrl-C the workers stop, and the cluster is usable", {
-  skip_on_os("windows")
+  skip_without_ctrl_c()
   processes <- unlist(parallel::clusterCall(cluster, Sys.getpid))
   # A terminal sends the signal to the workers too.
   for (restarts in 1:2) {
@@ -78,7 +78,7 @@ test_that("after Ctrl-C the workers stop, and the cluster is usable", {
 })
 
 test_that("Ctrl-C during a long message leaves the cluster usable, or says that it is not", {
-  skip_on_os("windows")
+  skip_without_ctrl_c()
   # The worker signals in the midst of reading, when the message has it load a package.
   interrupt_sending <- function(cluster, also_worker) {
     parallel::clusterCall(cluster, eval, bquote({
