@@ -83,7 +83,10 @@ write_or_abort <- function(path, write) {
 # The `value` of `code`, and the message of its first warning or error as the `problem`.
 first_problem <- function(code) {
   problems <- NULL
-  note <- function(condition) problems <<- c(problems, conditionMessage(condition))
+  # A reader's message can quote bytes that are not text.
+  note <- function(condition) {
+    problems <<- c(problems, iconv(enc2utf8(conditionMessage(condition)), "UTF-8", "UTF-8", "byte"))
+  }
   value <- tryCatch(
     withCallingHandlers(code, warning = function(w) {
       note(w)

@@ -37,7 +37,7 @@ Sums::Sums(const Data& data, const Partition& partition, int batches, double bat
           to[counts.feature[at]] += counts.value[at];
         }
         sample_totals_[block.first_sample + j] = total;
-        if (batches == 0) continue;
+        if (batch == nullptr) continue;
         double* own = &to[features + batch[j]];
         for (int at = counts.start[j]; at < counts.start[j + 1]; ++at)
           own[line_offset(batches, counts.feature[at])] += std::min(counts.value[at], batch_cap);

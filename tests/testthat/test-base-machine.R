@@ -107,6 +107,8 @@ test_that("a partial match is an error in our code, and passes in that of others
   skip_on_cran()
   way <- list(checkpoint_seconds = 1)
   expect_error(way$checkpoint, "partial match")
-  expect_error(seq(1, length = 2), "partial argument match")
+  # From R 4.5 this one stays a warning, which fails a test too.
+  said <- tryCatch(seq(1, length = 2), condition = conditionMessage)
+  expect_match(said, "partial argument match")
   expect_identical(expect_silent(eval(str2lang("way$checkpoint_sec"))), 1)
 })

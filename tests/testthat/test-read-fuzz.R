@@ -43,6 +43,12 @@ copy_of <- function(paths, frame = parent.frame()) {
   file.path(dir, basename(paths))
 }
 
+test_that("a reader's complaint about bytes that are not text is still a message", {
+  path <- withr::local_tempfile()
+  writeBin(c(charToRaw("a\tb\nc\td\n"), as.raw(c(127, 255, 255, 99, 10))), path)
+  expect_refusal(read_fields(unpack(path), sep = "\t"), "file", "<ff><ff>c")
+})
+
 test_that("damaged tables and Matrix Market files are read or refused", {
   paths <- list.files(input("."), "[.](csv|tsv|txt|sf|tab|shared|mtx)$", full.names = TRUE)
   use <- function(path) methods::validObject(read_counts(path))

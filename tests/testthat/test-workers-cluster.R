@@ -93,7 +93,11 @@ test_that("Ctrl-C during a long message leaves the cluster usable, or says that 
   spared <- cluster[1]
   expect_s3_class(interrupt_sending(spared, FALSE), "interrupt")
   expect_same_fit(short_fit(x, "em", cluster = cluster), short_fit(x, "em"))
-  expect_message(interrupt_sending(local_cluster(1), TRUE), "Start a new cluster")
+  # Whether the worker survives depends on the version of R.
+  struck <- local_cluster(1)
+  said <- capture_messages(interrupt_sending(struck, TRUE))
+  if (length(said) > 0) expect_match(said, "Start a new cluster")
+  if (length(said) == 0) expect_identical(parallel::clusterCall(struck, sqrt, 4), list(2))
 })
 
 test_that("a reply that is late, half read or never asked for does not reach the next call", {
