@@ -75,7 +75,7 @@ fit_fasttopics <- function() {
   found <- from_product(w, h)
   if (isTRUE(job$markers)) {
     seconds <- cpu_seconds(tests <- fastTopics::de_analysis(fit, x, verbose = FALSE))
-    found$marks <- replace(w > Inf, features, tests$lfsr < 0.05 & tests$postmean > 0)
+    found$marks <- replace(w > Inf, features, (tests$lfsr < 0.05 & tests$postmean > 0) %in% TRUE)
   }
   c(found, seconds = seconds)
 }

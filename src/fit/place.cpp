@@ -12,8 +12,10 @@ std::unique_ptr<Engine> placing_engine(const Problem& problem, Backend& backend)
   return engine;
 }
 
-void place_roughly(Engine& engine, Rule rule) {
-  Phase phase{rule, 4, 0, true};
+void place_roughly(Engine& engine, Phase phase) {
+  if (phase.rule == Rule::kCollapsed) phase.rule = Rule::kPlain;
+  phase.max_sweeps = 4;
+  phase.tol = 0;
   phase.streak = 14;  // for a momentum of 0.8
   engine.update({Action::kEvenMargins, Axis::kSamples});
   engine.begin(phase);

@@ -11,8 +11,8 @@ namespace bnmf {
 // A lone member's engine, in which every sample has equal proportions.
 std::unique_ptr<Engine> placing_engine(const Problem& problem, Backend& backend);
 
-// A few cheap sweeps of each sample, from equal proportions.
-void place_roughly(Engine& engine, Rule rule = Rule::kPlain);
+// A few cheap sweeps of each sample, from equal proportions, before those of a phase.
+void place_roughly(Engine& engine, Phase phase);
 
 struct Placed {
   std::vector<float> margins;  // M

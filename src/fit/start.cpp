@@ -198,8 +198,7 @@ std::unique_ptr<Engine> StagedStart::started(Backend& backend, int members, int 
   for (std::size_t stage = 0;; ++stage) {
     std::unique_ptr<Engine> engine = backend.engine_of(problem_of(stage), members);
     write_solutions(*engine, solutions);
-    if (stage > 0)
-      place_roughly(*engine, phase_.rule == Rule::kCollapsed ? Rule::kPlain : phase_.rule);
+    if (stage > 0) place_roughly(*engine, phase_);
     // This sweep changes the scale of N, or undoes a merge's roughness: no step to extrapolate.
     sweep(*engine, 1, 0);
     if (stage == stages_.size()) return engine;

@@ -64,8 +64,8 @@ void Others::place(int part) {
   engine_->copy(state.batches.inverse_norms, inverse.data(), inverse.size() * sizeof(double));
 
   // From nothing, since the fit's own proportions have seen the part.
-  place_roughly(*engine_);
   Phase phase = problem_.placing;
+  place_roughly(*engine_, {Rule::kPlain, 0, 0, phase.momentum});
   phase.streak = kFullStreak - 2;  // so that tolerance() is the strict one only for the first sweep
   phase.most_momentum = 0.7;
   engine_->begin(phase);
