@@ -115,10 +115,12 @@ for (size in if (wanted("peer")) c(Inf, 2)) {
   ours <- list(w = fit$w, seconds = busy(\() component_markers(fit, truth$counts)))
   calls <- subset(component_markers(fit, truth$counts), q < 0.05)
   ours$marks <- replace(fit$w > Inf, cbind(as.integer(calls$feature), calls$component), TRUE)
-  both <- list(bnmf = ours, fastTopics = run_peer("fasttopics", truth$counts, 5, 100, markers = TRUE))
+  both <- list(bnmf = ours)
+  both$fastTopics <- run_peer("fasttopics", truth$counts, 5, 100, markers = TRUE)
   for (name in names(both)) {
     marks <- both[[name]]$marks
-    true <- sum(marks & outer(truth$marker, order(yardstick$partners(truth$w, both[[name]]$w)), "=="))
+    owner <- order(yardstick$partners(truth$w, both[[name]]$w))
+    true <- sum(marks & outer(truth$marker, owner, "=="))
     what <- sprintf("size %g, %s: %d of 100 found, %d false", size, name, true, sum(marks) - true)
     report(what, both[[name]]$seconds, "s")
   }

@@ -96,8 +96,8 @@ draw <- function(curves) {
     ggplot2::geom_point() +
     ggplot2::facet_wrap("data", scales = "free_y") +
     ggplot2::scale_x_log10(labels = as.character) +
-    ggplot2::scale_colour_manual(values = c(unname(grDevices::palette.colors())[-5], "#882255", "#44AA99")) +
-    ggplot2::scale_shape_manual(values = c(16, 17, 15, 18, 1, 2, 0, 5, 6, 4)) +
+    ggplot2::scale_colour_manual(values = c(unname(grDevices::palette.colors())[-5], "#882255")) +
+    ggplot2::scale_shape_manual(values = c(16, 17, 15, 18, 1, 2, 0, 5, 6)) +
     ggplot2::labs(
       x = "CPU seconds for a whole call on one thread", y = "held-out score, nats per token",
       colour = NULL, shape = NULL
