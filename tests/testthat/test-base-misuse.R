@@ -67,7 +67,7 @@ calls <- list(
   merge_components = list(fit = fit, groups = list(1:2)),
   component_effects = list(fit = fit, x = x, formula = ~label),
   add_reduction = list(x = cells, fit = fit),
-  plot.bnmf_markers = list(x = quote(component_markers(fit, x))),
+  plot.bnmf_markers = list(x = component_markers(fit, x)),
   plot.bnmf_effects = list(x = quote(component_effects(fit, x, ~label))),
   credible_intervals = list(fit = sampled), presence = list(fit = sampled),
   select_rank = list(x = x, ranks = 2), split_counts = list(x = x),
