@@ -20,7 +20,10 @@ given_counts <- function(x, samples_in, threads, frame = parent.frame()) {
 }
 
 with_fitted_samples <- function(fit, data) {
-  data$rows <- match_fitted(fit, data$x, more = TRUE, sums = data$sample_totals)
+  require_same_columns(fit, data$x)
+  data$rows <- match_features(fit, data$x, "x")
+  data$totals <- known_totals(data$x, data$rows, data$sample_totals)
+  require_same_samples(fit, data$x, data$rows, totals = data$totals)
   data$unseen <- setdiff(seq_len(nrow(fit$w)), data$rows)
   lacking <- setdiff(feature_labels(fit)[data$unseen], others_row)
   if (length(lacking) > 0) {
@@ -32,7 +35,6 @@ with_fitted_samples <- function(fit, data) {
   if (!is.null(fit[["batch"]])) {
     data$batches <- list(factors = fit$batch_effects, of_sample = as.integer(fit$batch))
   }
-  data$totals <- known_totals(data$x, data$rows, data$sample_totals)
   data$sizes <- data$totals / pmax(1 - unobserved_share(fit, data), 1e-12)
   data
 }

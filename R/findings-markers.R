@@ -80,7 +80,7 @@ component_markers <- function(fit, x, ..., against = c("each", "rest"),
 marker_parts <- 5L
 
 # `w` and `z`, as features by the `used` components. See src/markers/markers.h.
-test_markers <- function(fit, data, used, pooled, way) {
+test_markers <- function(fit, data, used, pooled, way, most_cells = NULL) {
   fitted <- !is.na(data$rows)
   # Dealt in order of their totals, the parts have about the same tokens.
   part <- (order(order(!fitted, -data$feature_totals, data$rows)) - 1L) %% marker_parts
@@ -109,7 +109,7 @@ test_markers <- function(fit, data, used, pooled, way) {
     others_norms = unlist(lapply(norms, \(own) whole - own), use.names = FALSE),
     sizes = data$sizes, weights = sample_weights(fit) * (data$sizes > 0), pooled = pooled,
     control = bnmf_control(200, placing_tolerance(tables, fit$tokens[used], data)),
-    threads = way$threads
+    most_cells = most_cells, threads = way$threads
   )
   on_device(way$device, sweep_seconds(data$x, ncol(w), 20, way$threads), function(gpu) {
     native("markers", c(args, gpu = gpu), "Testing features", nrow(data$x))

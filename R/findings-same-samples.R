@@ -1,9 +1,19 @@
 # Counts that come with a fit must be of its samples, in their order, and raw. Names cannot always
 # vouch for that, and a fit does not hold its counts, so the evidence is in its totals and in `h`.
 
+require_same_columns <- function(fit, x, arg = "x") {
+  named <- !is.null(colnames(x)) && !is.null(colnames(fit$h))
+  if (ncol(x) != ncol(fit$h) || (named && !identical(colnames(x), colnames(fit$h)))) {
+    abort(
+      "counts", "{.arg {arg}} must have the fit's {ncol(fit$h)} sample{?s}, in the same order.",
+      if (nrow(x) == ncol(fit$h)) 'If they are its rows, say {.code samples_in = "rows"}.',
+      "Use {.fn predict} for new samples."
+    )
+  }
+}
+
 # `x` is a dgCMatrix or shards, whose features are the `rows` of `w`, or NA.
-require_same_samples <- function(fit, x, rows, arg = "x", sums = NULL) {
-  totals <- known_totals(x, rows, sums)
+require_same_samples <- function(fit, x, rows, arg = "x", totals = known_totals(x, rows)) {
   fitted <- unname(fit$totals)
   agree <- function(a, b) all(abs(a - b) <= 1e-5 * b)
   same <- agree(totals, fitted)

@@ -66,23 +66,16 @@ match_features <- function(fit, x, arg) {
   seq_len(nrow(x))
 }
 
-# The same, where `x` must have the fit's samples and, unless `more`, no other features.
-match_fitted <- function(fit, x, arg = "x", more = FALSE, sums = NULL) {
-  named <- !is.null(colnames(x)) && !is.null(colnames(fit$h))
-  if (ncol(x) != ncol(fit$h) || (named && !identical(colnames(x), colnames(fit$h)))) {
-    abort(
-      "counts", "{.arg {arg}} must have the fit's {ncol(fit$h)} sample{?s}, in the same order.",
-      if (nrow(x) == ncol(fit$h)) 'If they are its rows, say {.code samples_in = "rows"}.',
-      "Use {.fn predict} for new samples."
-    )
-  }
+# The same, where `x` must have the fit's samples, and no other features.
+match_fitted <- function(fit, x, arg = "x") {
+  require_same_columns(fit, x, arg)
   rows <- match_features(fit, x, arg)
-  if (anyNA(rows) && !more) {
+  if (anyNA(rows)) {
     abort(
       "counts", "{.arg {arg}} has the feature {describe(rownames(x)[is.na(rows)][1])},",
       "which the fit lacks. Keep only the fit's features."
     )
   }
-  require_same_samples(fit, x, rows, arg, sums)
+  require_same_samples(fit, x, rows, arg)
   rows
 }

@@ -5,7 +5,7 @@
 # The log-likelihood of the observed cells at a fit's estimates. `quick` is the solver's own value.
 fit_log_lik <- function(fit, data, quick = NULL) {
   if (!is.null(fit[["shape"]])) return(log_lik_by_cell(fit, data))
-  if (is.null(quick) && is_negbin(fit) && non_zeros(data$x) > 1e7) {
+  if (is.null(quick) && non_zeros(data$x) > 1e7) {
     quick <- log_lik_by_sums(fit, data, rough = TRUE)
   }
   if (!is.null(quick) && isTRUE(-quick > 0.2 * data$tokens)) return(quick)

@@ -151,7 +151,6 @@ continued_state <- function(fit, rows, model) {
 # The tokens of each component in each fitted sample.
 token_margins <- function(fit) {
   state <- state_of(fit)
-  if (!is_negbin(fit)) return(state$samples)
   totals <- list(sample_totals = fit$totals)
   margins_as_tokens(
     state$samples, state$ratio, totals, 1, fit[["batch"]],

@@ -72,8 +72,7 @@ place_batch <- function(fit, data, model, way) {
   }
   tables <- result$samples
   h <- normalise_columns((tables + smoothing(fit$method, fit$prior)$h) * model$ratio)
-  tokens <- tables
-  if (is_negbin(fit)) tokens <- margins_as_tokens(tables, model$ratio, data, way$threads)$values
+  tokens <- margins_as_tokens(tables, model$ratio, data, way$threads)$values
   list(samples = list(tables = tables, tokens = tokens, h = h))
 }
 

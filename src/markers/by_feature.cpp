@@ -7,10 +7,11 @@
 
 namespace bnmf {
 
-ByFeature::ByFeature(const Data& data, const double* weight, Pool& pool)
+ByFeature::ByFeature(const Data& data, const double* weight, Pool& pool, double most_cells)
     : data_(data),
       weight_(weight),
       pool_(pool),
+      most_cells_(most_cells),
       slot_(data.counts.features),
       found_(pool.size()),
       seen_(pool.size()) {}
@@ -81,11 +82,10 @@ void ByFeature::collect(int slot, Observations& seen) const {
 }
 
 void ByFeature::take(int first) {
-  constexpr double kMostCells = 1e8;
   is_chosen_.assign(data_.counts.features, 0);
   double cells = 0;
   taken_ = {first, first};
-  for (; taken_.end < static_cast<int>(features_.size()) && cells < kMostCells; ++taken_.end) {
+  for (; taken_.end < static_cast<int>(features_.size()) && cells < most_cells_; ++taken_.end) {
     const int i = features_[taken_.end];
     is_chosen_[i] = 1;
     slot_[i] = taken_.end - first;

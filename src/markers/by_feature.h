@@ -22,10 +22,12 @@ class ByFeature {
  public:
   using Use = std::function<void(int place, const Observations& seen, int thread)>;
 
-  // A sample's counts are multiplied by its `weight`, and left out if that is zero.
-  ByFeature(const Data& data, const double* weight, Pool& pool);
+  static constexpr double kMostCells = 1e8;
 
-  // Takes features with up to 1e8 non-zeros, in one reading of the counts.
+  // A sample's counts are multiplied by its `weight`, and left out if that is zero.
+  ByFeature(const Data& data, const double* weight, Pool& pool, double most_cells = kMostCells);
+
+  // Takes features with about `most_cells` non-zeros at most, in one reading of the counts.
   void choose(const std::vector<int>& features);
 
   // Calls use() on the pool's threads, with each place among the chosen features. It reads the
@@ -54,6 +56,7 @@ class ByFeature {
   const Data& data_;
   const double* weight_;
   Pool& pool_;
+  double most_cells_;
   std::vector<int> features_;
   Range taken_{};  // of those
   std::vector<std::uint8_t> is_chosen_;

@@ -64,7 +64,7 @@ void test_markers(const MarkerProblem& problem, double* w, double* z, Hardware h
   Design design(theta, data.batch, model.batches);
   std::vector<Regression> regressions(pool.size(), Regression(design, watch));
   std::vector<Observations> missing(pool.size());
-  ByFeature by_feature(data, problem.weights, pool);
+  ByFeature by_feature(data, problem.weights, pool, problem.most_cells);
   for (int part = 0; part < problem.parts; ++part) {
     std::vector<int> tested;
     for (int i = 0; i < features; ++i) {

@@ -7,6 +7,7 @@
 
 #include "base/hardware.h"
 #include "base/watch.h"
+#include "markers/by_feature.h"
 #include "sweep/problem.h"
 #include "sweep/schedule.h"
 
@@ -33,6 +34,8 @@ struct MarkerProblem {
   const double* weights = nullptr;  // and what they weigh
 
   const double* pooled = nullptr;  // each component's tokens, to compare one with the rest pooled
+
+  double most_cells = ByFeature::kMostCells;  // that are held by feature at one time
 };
 
 // Writes two matrices of features by rank: w, and the weakest z of w[k] > w[l] over every other l,

@@ -28,6 +28,7 @@ List markers(const List& arguments, Watch& watch) {
   problem.sizes = doubles(arguments, "sizes", counts.samples);
   problem.weights = doubles(arguments, "weights", counts.samples);
   problem.pooled = optional_doubles(arguments, "pooled", model.rank);
+  problem.most_cells = field_or(arguments, "most_cells", problem.most_cells);
   Rcpp::NumericMatrix w(counts.features, model.rank);
   Rcpp::NumericMatrix z(counts.features, model.rank);
   test_markers(problem, w.begin(), z.begin(), as_hardware(arguments), watch);

@@ -132,6 +132,16 @@ test_that("neither the form of the counts nor the threads matter", {
   expect_equal(component_markers(fit, shards), markers)
 })
 
+test_that("nor how many counts are held by feature at one time", {
+  holed <- replace(truth$x, seq(1, length(truth$x), 37), NA)
+  shards <- write_shards(truth$x, withr::local_tempdir(), block_size = 1e4)
+  for (x in list(holed, shards)) {
+    data <- fitted_counts(fit, x, "columns", 1)
+    tested <- function(...) test_markers(fit, data, rep(TRUE, 3), NULL, new_way("cpu", 2), ...)
+    for (most_cells in c(1, 2000)) expect_identical(tested(most_cells), tested())
+  }
+})
+
 test_backends("nor does the device", {
   noisy <- with_markers(3, batches = TRUE)
   x <- replace(noisy$x, seq(1, length(noisy$x), 37), NA)
@@ -219,13 +229,18 @@ test_that("a component that is nearly all one feature makes no false markers in 
   expect_identical(as.integer(calls$component), max.col(fit$w[calls$feature, ]))
 })
 
+# A component's tables have its own size, so on their scale its weights would not add up to one.
 test_that("the parts' proportions are on the scale of tokens", {
-  truth <- planted_real(100, 200, size = 3000, phi = rep(c(0.1, 8), 50), batches = 2)
-  prior <- bnmf_prior(trend = FALSE)
-  fit <- bnmf(truth$x, 3, prior = prior, family = "negbin", batch = truth$batch, seed = 1)
-  data <- fitted_counts(fit, truth$x, "columns", 1)
-  w <- test_markers(fit, data, rep(TRUE, 3), NULL, new_way("cpu", 1))$w
-  expect_equal(proportions(w, 1), proportions(unname(fit$w), 1), tolerance = 0.05)
+  for (batches in 1:2) {
+    truth <- planted_real(100, 200, size = 3000, phi = rep(c(0.1, 8), 50), batches = batches)
+    prior <- bnmf_prior(trend = FALSE)
+    batch <- if (batches > 1) truth$batch
+    fit <- bnmf(truth$x, 3, prior = prior, family = "negbin", batch = batch, seed = 1)
+    data <- fitted_counts(fit, truth$x, "columns", 1)
+    w <- test_markers(fit, data, rep(TRUE, 3), NULL, new_way("cpu", 1))$w
+    expect_equal(proportions(w, 1), proportions(unname(fit$w), 1), tolerance = 0.05)
+    if (batches == 1) expect_close(colSums(w), rep(1, 3), 0.01)
+  }
 })
 
 test_that("a few tokens make no marker, with batches or without", {
