@@ -1,5 +1,6 @@
 #include "sweep/transfer.h"
 
+#include <algorithm>
 #include <tuple>
 
 namespace bnmf {
@@ -33,9 +34,12 @@ void add_up_arrays(Engine& engine, const Partition& partition, Role role) {
   for_arrays_with(state, role, [&](auto* pointer, const Array& array) {
     auto values = read_rows(engine, copy_of(state, pointer, array, next),
                             rows_of(state, array.rows), array.width);
+    auto& all = message(pointer);
     // The first is the largest, so it is not copied.
-    if (message(pointer).empty()) return message(pointer).swap(values);
-    message(pointer).insert(message(pointer).end(), values.begin(), values.end());
+    if (all.empty()) return all.swap(values);
+    // At insert(), g++ 13 warns of an overflow in moving what lies past the end, which is nothing.
+    all.resize(all.size() + values.size());
+    std::copy_backward(values.begin(), values.end(), all.end());
   });
   partition.add_up(std::get<0>(packed));
   partition.add_up(std::get<1>(packed));
