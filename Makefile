@@ -51,12 +51,14 @@ BENCH := quality
 bench: build
 	$(RSCRIPT) bench/$(BENCH).R
 
-# The manual needs LaTeX, so CHECK_FLAGS= adds it.
+# The manual needs LaTeX, so CHECK_FLAGS= adds it. R would copy all of build/ before it ignores it,
+# and fail on the links there, so it is given the sources alone.
 CHECK_FLAGS := --no-manual
 check:
 	tools/setup vignettes
-	mkdir -p build/check
-	cd build/check && export MAKEFLAGS=-j$(JOBS) && rm -f bnmf_*.tar.gz && R CMD build ../.. && \
+	rm -rf build/check && mkdir -p build/check/bnmf
+	git ls-files -co --exclude-standard -z | xargs -0 cp --parents -p -t build/check/bnmf
+	cd build/check && export MAKEFLAGS=-j$(JOBS) && R CMD build bnmf && \
 	  _R_CHECK_FORCE_SUGGESTS_=false R CMD check --as-cran $(CHECK_FLAGS) bnmf_*.tar.gz
 
 portability:
