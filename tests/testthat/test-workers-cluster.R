@@ -154,6 +154,7 @@ test_that("an MPI cluster works", {
     OMPI_ALLOW_RUN_AS_ROOT = 1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1,
     OMPI_MCA_rmaps_base_oversubscribe = 1, OMPI_MCA_btl = "self,tcp",
     OMPI_MCA_btl_tcp_if_include = "lo", OMPI_MCA_oob_tcp_if_include = "lo",
+    PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe", # as Open MPI 5 spells it
     R_LIBS = paste(.libPaths(), collapse = ":")
   )
   rscript <- file.path(R.home("bin"), "Rscript")
