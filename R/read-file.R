@@ -86,7 +86,8 @@ check_claimed_size <- function(size, entries, path) {
   if (max(size) > min(1e8 + entries, .Machine$integer.max)) {
     abort_file(
       path, "claims {big_number(size[1])} rows and {big_number(size[2])} columns for",
-      "{big_number(entries)} value{?s}. Its header must be damaged."
+      "{big_number(entries)} {cli::qty(min(entries, 2))}value{?s}.",
+      "Its header must be damaged."
     )
   }
 }

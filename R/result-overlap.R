@@ -70,7 +70,7 @@ report_empty_samples <- function(data, rows, arg) {
   empty <- which(totals == 0)
   if (length(empty) == 0) return(invisible())
   inform(
-    "{length(empty)} sample{?s} of {.arg {arg}} ha{?s/ve} no counts in the fit's features, and",
+    "In {.arg {arg}}, {length(empty)} sample{?s} ha{?s/ve} no counts in the fit's features, and",
     "get{?s/} the proportions of the prior. The first is",
     "{label_or_number(colnames(data$x), empty[1])}."
   )

@@ -10,8 +10,8 @@ new_batches <- function(fit, data, batch, absent, way) {
   few <- is.na(seen) & tabulate(batch) < least_batch_samples
   if (any(few)) {
     inform(
-      "{sum(few)} new batch{?es}, such as {describe(levels(batch)[few][1])}, ha{?s/ve} fewer than",
-      "{least_batch_samples} samples, and {?gets/get} no factors."
+      "{sum(few)} new batch{?es} get{?s/} no factors, for having fewer than {least_batch_samples}",
+      "samples. The first is {describe(levels(batch)[few][1])}."
     )
   }
   learnt <- levels(batch)[is.na(seen) & !few]

@@ -53,6 +53,7 @@ test_that("a sample without counts gets the prior, with a message", {
   uneven <- pinned(x, 3, prior = bnmf_prior(h = c(2, 1, 1)), seed = 1)
   new <- cbind(x[, 1:2], none = 0)
   expect_message(h <- predict(uneven, new), '1 sample .* no counts.*prior.*"none"')
+  expect_message(predict(uneven, new * 0), "samples have no counts .* and get the")
   expect_equal(unname(h[, 3]), uneven$prior$h / 4)
   for (wider in list(rbind(new, extra = 1), write_shards(rbind(new, extra = 1), tempfile()))) {
     said <- capture_messages(predict(uneven, wider))
