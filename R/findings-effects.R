@@ -101,7 +101,8 @@ component_effects <- function(fit, x, formula, data = NULL, replicate = NULL, le
     occupied = counts$totals > 0
   )
   design <- effect_design(samples, formula, data %||% sample_metadata(x), replicate, time)
-  shares <- unbiased_shares(fit, counts, threads)[design$samples, , drop = FALSE]
+  shares <- unbiased_shares(fit, counts, threads)
+  if (length(design$samples) < nrow(shares)) shares <- shares[design$samples, , drop = FALSE]
   basis <- orthonormal(design$matrix)
   design <- with_dependence(design, basis$q, shares, search = is.null(replicate))
   known <- estimable_terms(design, basis)

@@ -15,14 +15,18 @@ unbiased_shares <- function(fit, counts, threads) {
     totals <- drop(colSums(w) %*% solved)
     cbind(0, solved[, -1]) + outer(solved[, 1], c(1, -totals[-1]) / totals[1])
   }
-  project <- function(w) {
+  project <- function(w, sizes = NULL) {
     args <- list(w_by_feature = t(for_features(w, counts)), rank = rank, threads = threads)
-    blocks <- map_blocks(counts$x, \(block, samples) native("project", c(args, x = block))$lines)
+    blocks <- map_blocks(counts$x, function(block, samples) {
+      native("project", c(args, list(x = block, sizes = sizes[samples])))$lines
+    })
     if (length(blocks) == 1) blocks[[1]] else do.call(rbind, blocks)
   }
   gaps <- counts$missing
   if (is.null(gaps) && is.null(counts[["batches"]])) {
-    tokens <- project(tcrossprod(cbind(1, weighted), solver(fit$w, 1, counts$unseen)))
+    w <- tcrossprod(cbind(1, weighted), solver(fit$w, 1, counts$unseen))
+    if (!is.null(counts[["sizes"]])) return(project(w, counts$sizes))
+    tokens <- project(w)
   } else {
     tokens <- sums <- project(weighted)
     solve_for <- function(samples, ...) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <functional>
 #include <limits>
 
 #include "base/error.h"
@@ -87,12 +89,18 @@ List power_product(const List& arguments, Watch& watch) {
                                                        field<int>(arguments, "threads"), watch));
 }
 
+// Each sample's line is divided by its one of any `sizes`, for which R would make a copy.
 List project_counts(const List& arguments, Watch& watch) {
   const Counts counts = as_counts(arguments["x"]);
   const int rank = field<int>(arguments, "rank");
   Rcpp::NumericMatrix lines = blank_matrix(counts.samples, rank);
   project(counts, doubles(arguments, "w_by_feature", 1.0 * rank * counts.features), rank,
           lines.begin(), field<int>(arguments, "threads"), watch);
+  const double* sizes = optional_doubles(arguments, "sizes", counts.samples);
+  for (int k = 0; k < rank && sizes != nullptr; ++k) {
+    double* column = lines.begin() + line_offset(counts.samples, k);
+    std::transform(column, column + counts.samples, sizes, column, std::divides());
+  }
   return List::create(Named("lines") = lines);
 }
 
