@@ -6,9 +6,10 @@ skip_on_os("windows")
 with_little_room <- function(bytes, code) {
   script <- withr::local_tempfile()
   writeLines(c("library(bnmf)", deparse(code)), script)
-  rscript <- file.path(R.home("bin"), "Rscript")
+  # Not through Rscript: under qemu, a program that starts another loses the trap.
+  r <- file.path(R.home("bin"), "R")
   limit <- sprintf("trap '' XFSZ; ulimit -f %d;", bytes %/% 512)
-  system(paste(limit, shQuote(rscript), shQuote(script)), intern = TRUE)
+  system(paste(limit, shQuote(r), "--no-echo --no-restore -f", shQuote(script)), intern = TRUE)
 }
 
 test_that("a disk that fills loses neither shards nor a checkpoint", {
