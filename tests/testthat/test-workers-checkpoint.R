@@ -26,9 +26,10 @@ test_that("a process killed at random moments resumes to the identical fit", {
   skip_if(has_gpu, "A forked child may not follow CUDA.")
   withr::local_seed(1)
   path <- withr::local_tempfile()
+  # Under a sanitizer, choosing the priors would take longer than the wait for a first checkpoint.
   fit <- function(...) {
     suppressMessages(
-      bnmf(austen$counts, 6, "vb", seed = 1, threads = 1, control = exactly(300, ...))
+      pinned(austen$counts, 6, "vb", seed = 1, threads = 1, control = exactly(300, ...))
     )
   }
   progress <- function() {
