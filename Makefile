@@ -56,8 +56,8 @@ bench: build
 CHECK_FLAGS := --no-manual
 check:
 	tools/setup vignettes
-	rm -rf build/check && mkdir -p build/check/bnmf
-	git ls-files -co --exclude-standard -z | xargs -0 cp --parents -p -t build/check/bnmf
+	rm -rf build/check
+	tools/copy-sources build/check
 	cd build/check && export MAKEFLAGS=-j$(JOBS) && R CMD build bnmf && \
 	  _R_CHECK_FORCE_SUGGESTS_=false R CMD check --as-cran $(CHECK_FLAGS) bnmf_*.tar.gz
 
