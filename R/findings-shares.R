@@ -15,7 +15,9 @@ unbiased_shares <- function(fit, counts, threads) {
     totals <- drop(colSums(w) %*% solved)
     cbind(0, solved[, -1]) + outer(solved[, 1], c(1, -totals[-1]) / totals[1])
   }
-  project <- function(w, sizes = NULL) {
+  # All is linear, so the `sizes` divide the sums as they are made.
+  sizes <- counts[["sizes"]]
+  project <- function(w) {
     args <- list(w_by_feature = t(for_features(w, counts)), rank = rank, threads = threads)
     blocks <- map_blocks(counts$x, function(block, samples) {
       native("project", c(args, list(x = block, sizes = sizes[samples])))$lines
@@ -24,13 +26,11 @@ unbiased_shares <- function(fit, counts, threads) {
   }
   gaps <- counts$missing
   if (is.null(gaps) && is.null(counts[["batches"]])) {
-    w <- tcrossprod(cbind(1, weighted), solver(fit$w, 1, counts$unseen))
-    if (!is.null(counts[["sizes"]])) return(project(w, counts$sizes))
-    tokens <- project(w)
+    tokens <- project(tcrossprod(cbind(1, weighted), solver(fit$w, 1, counts$unseen)))
   } else {
     tokens <- sums <- project(weighted)
     solve_for <- function(samples, ...) {
-      own <- cbind(counts$totals[samples], sums[samples, , drop = FALSE])
+      own <- cbind(counts$totals[samples] / (sizes[samples] %||% 1), sums[samples, , drop = FALSE])
       tokens[samples, ] <<- tcrossprod(own, solver(...))
     }
     map_batches(fit, counts, function(samples, w, norms) {
@@ -43,7 +43,7 @@ unbiased_shares <- function(fit, counts, threads) {
       NULL
     })
   }
-  tokens / (counts[["sizes"]] %||% pmax(rowSums(tokens), counts$totals))
+  if (is.null(sizes)) tokens / pmax(rowSums(tokens), counts$totals) else tokens
 }
 
 solve_shares <- function(gram, sums, sample = NULL) {

@@ -28,9 +28,9 @@ sample_new <- function(fit, newdata, absent, about, samples_in, seed, threads,
 }
 
 sample_batch <- function(fit, data, model, plan, way) {
-  placed <- suppressWarnings(place_batch(fit, data, model, way), "bnmf_warning_convergence")
+  tables <- suppressWarnings(place_batch(fit, data, model, way), "bnmf_warning_convergence")
   control <- plan$control
-  plan$start <- list(features = 0 * model$known, samples = placed$samples$tables)
+  plan$start <- list(features = 0 * model$known, samples = tables)
   if (fit$known < model$rank) {
     available <- length(fit$draws$paired)
     used <- spaced(available, control$draws)

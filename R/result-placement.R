@@ -53,8 +53,7 @@ by_new_batch <- function(fit, new, batches, use) {
   pick_samples(join_samples(parts), order(unlist(groups)))
 }
 
-# Each sample is fitted on its own. Gives the margins of the `tables`, the `tokens` that fall to
-# each component, and `h`, all under `samples`.
+# Each sample is fitted on its own. Gives the margins of its tables.
 place_batch <- function(fit, data, model, way) {
   args <- list(
     data = data, model = model, threads = way$threads, method = fit$method,
@@ -70,16 +69,18 @@ place_batch <- function(fit, data, model, way) {
       "Some components may be too alike to tell apart in the features that were observed."
     )
   }
-  tables <- result$samples
-  h <- normalise_columns((tables + smoothing(fit$method, fit$prior)$h) * model$ratio)
-  tokens <- margins_as_tokens(tables, model$ratio, data, way$threads)$values
-  list(samples = list(tables = tables, tokens = tokens, h = h))
+  result$samples
 }
 
 # The `tokens` or the proportions `h` of new samples.
 place_samples <- function(fit, new, way, batches = NULL, what = "tokens") {
   placed <- by_new_batch(fit, new, batches, function(data, model) {
-    list(samples = place_batch(fit, data, model, way)$samples[what])
+    tables <- place_batch(fit, data, model, way)
+    values <- switch(what,
+      h = normalise_columns((tables + smoothing(fit$method, fit$prior)$h) * model$ratio),
+      tokens = margins_as_tokens(tables, model$ratio, data, way$threads)$values
+    )
+    list(samples = list(values = values))
   })
-  structure(placed$samples[[what]], dimnames = list(colnames(fit$w), colnames(new$data$x)))
+  structure(placed$samples$values, dimnames = list(colnames(fit$w), colnames(new$data$x)))
 }

@@ -67,9 +67,9 @@ class Weights {
 };
 
 // Each sample's sum, to which add(sum, feature, X, P) adds a cell.
-template <class T = double, class Add>
-std::vector<double> by_sample(const Counts& counts, Product product, int threads, Watch& watch,
-                              Add add) {
+template <class T, class Add>
+std::vector<double> by_sample_in(const Counts& counts, Product product, int threads, Watch& watch,
+                                 Add add) {
   const Weights<T> weights(product.w_by_feature, product.rank, counts.features);
   const auto multiply = cpu::widest_line_kernels<T>().multiply;
   std::vector<double> sums(counts.samples);
@@ -88,6 +88,13 @@ std::vector<double> by_sample(const Counts& counts, Product product, int threads
     sums[j] = sum.total();
   });
   return sums;
+}
+
+template <class Add>
+std::vector<double> by_sample(const Counts& counts, Product product, int threads, Watch& watch,
+                              Add add) {
+  return product.rough ? by_sample_in<float>(counts, product, threads, watch, add)
+                       : by_sample_in<double>(counts, product, threads, watch, add);
 }
 
 }  // namespace
@@ -127,8 +134,7 @@ double sum_log_mass(const Counts& counts, Product product, const double* clumps,
     sum.multiply(s * odds);
     for (int m = 1; m < x; ++m) sum.multiply((s + m) * odds);
   };
-  return sum_of(product.rough ? by_sample<float>(counts, product, threads, watch, add_mass)
-                              : by_sample(counts, product, threads, watch, add_mass));
+  return sum_of(by_sample(counts, product, threads, watch, add_mass));
 }
 
 double sum_power_product(const Counts& counts, int power, Product product, int threads,

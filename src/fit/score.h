@@ -14,7 +14,7 @@ struct Product {
   int batches = 0;
   const double* factors = nullptr;  // with the batches of a feature side by side
   const int* batch = nullptr;       // of each sample
-  bool rough = false;               // whether single precision will do for the negative binomial
+  bool rough = false;               // whether single precision will do for P
 };
 
 // The sum of X log P, where each column of P is scaled to sum to one outside the `missing` cells.

@@ -65,7 +65,9 @@ void Others::place(int part) {
 
   // From nothing, since the fit's own proportions have seen the part.
   Phase phase = problem_.placing;
-  place_roughly(*engine_, {Rule::kPlain, 0, 0, phase.momentum});
+  Phase plain = phase;
+  plain.rule = Rule::kPlain;
+  place_roughly(*engine_, plain);
   phase.streak = kFullStreak - 2;  // so that tolerance() is the strict one only for the first sweep
   phase.most_momentum = 0.7;
   engine_->begin(phase);

@@ -167,7 +167,7 @@ test_that("predict() applies a batch's factors, and learns those of a new one", 
   error <- function(h) mean(abs(h[same, ] - big$h[, !old]))
   expect_message(learned <- predict(fit, big$x[, !old], batch = big$batch[!old]), "Learning")
   expect_lt(error(learned), 0.8 * error(suppressMessages(predict(fit, big$x[, !old]))))
-  expect_message(few <- predict(fit, big$x[, 1:9], batch = rep("z", 9)), "batch gets no .* 50")
+  expect_message(few <- predict(fit, big$x[, 1:9], batch = rep("z", 9)), "fewer\\sthan\\s50")
   expect_equal(few, suppressMessages(predict(fit, big$x[, 1:9])))
   expect_refusal(predict(both, batch = batch), "argument", "`newdata`")
 })
