@@ -30,7 +30,11 @@ __device__ T __ldg(const T* from);
 template <class T>
 __device__ T __ldcs(const T* from);
 template <class T>
+__device__ T __ldcg(const T* from);
+template <class T>
 __device__ T atomicAdd(T* to, T value);
+__device__ unsigned atomicInc(unsigned* to, unsigned most);
+__device__ void __threadfence();
 __device__ int __any_sync(unsigned mask, int condition);
 __device__ void __syncwarp(unsigned mask = 0xFFFFFFFF);
 __device__ int min(int a, int b);

@@ -9,6 +9,9 @@
 
 namespace bnmf {
 
+// Of a cell, so that no weight overflows in single precision.
+constexpr double kLeastMean = 1e-17;
+
 // A line for each sample.
 struct Theta {
   Theta(int components, int count);

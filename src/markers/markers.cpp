@@ -62,7 +62,12 @@ void test_markers(const MarkerProblem& problem, double* w, double* z, Hardware h
   Others others(problem, hardware, watch);
   Theta theta(rank, data.counts.samples);
   Design design(theta, data.batch, model.batches);
-  std::vector<Regression> regressions(pool.size(), Regression(design, watch));
+  if (hardware.gpu >= 0 && model.batches <= cuda::CellSums::kMostBatches)
+    design.gpu = cuda::make_cell_sums(theta, data.batch, model.batches, hardware);
+  std::vector<Regression> regressions;
+  regressions.reserve(pool.size());
+  for (int thread = 0; thread < pool.size(); ++thread)
+    regressions.emplace_back(design, thread, watch);
   std::vector<Observations> missing(pool.size());
   ByFeature by_feature(data, problem.weights, pool, problem.most_cells);
   for (int part = 0; part < problem.parts; ++part) {

@@ -42,6 +42,7 @@ Design::Design(const Theta& lines, const int* batch_of, int batches)
 
 // Each piece has some samples of one batch. The pieces are added in their order.
 void Design::add_up(Pool& pool) {
+  if (gpu) gpu->send(theta);
   const std::size_t most = std::max(theta.samples / 64, 4096);
   std::vector<std::vector<int>> pieces;
   std::vector<int> open(sums.cols(), -1);
@@ -76,8 +77,9 @@ void Design::add_up(Pool& pool) {
   }
 }
 
-Regression::Regression(const Design& design, Watch& watch)
+Regression::Regression(const Design& design, int thread, Watch& watch)
     : design_(design),
+      thread_(thread),
       watch_(watch),
       rank_(design.theta.rank),
       seen_(design.theta),
@@ -94,8 +96,7 @@ void Regression::over_cells(const Lines& lines, const Observations& cells, Use u
   cpu::for_tiles({0, cells.size()}, [&](Range tile) {
     const int size = tile.end - tile.begin;
     lines.multiply(tile, w_.data(), mean_.data());
-    // So that no weight overflows in single precision.
-    mean_.head(size) = mean_.head(size).max(1e-17);
+    mean_.head(size) = mean_.head(size).max(kLeastMean);
     for (int t = 0; t < size && has_factors(); ++t)
       batch_[t] = design_.batch[cells.sample[tile.begin + t]];
     use(tile, mean_.head(size), weight_.head(size));
@@ -114,6 +115,25 @@ void Regression::add_squares(const Lines& lines, Range tile, Squares& squares) {
   if (!has_factors()) return;
   weight_.head(tile.end - tile.begin) *= mean_.head(tile.end - tile.begin);
   lines.scatter(tile, weight_.data(), batch_.data(), squares.by_batch.data());
+}
+
+// Adds the non-zeros to the slope, and to the squares of that kind.
+void Regression::add_on_gpu(cuda::Squaring squaring) {
+  watch_.check();
+  const auto found = design_.gpu->add_up(thread_, squaring, w_.data(), factors_.data());
+  const Eigen::Map<const Eigen::MatrixXd> lines(found.lines, found.stride, found.count);
+  slope_ += lines.col(0).head(rank_);
+  if (squaring == cuda::Squaring::kNone) return;
+  Squares& squares = squaring == cuda::Squaring::kMeat ? meat_ : information_;
+  squares.sum += lines.block(0, 1, rank_, rank_);
+  if (has_factors())
+    squares.by_batch.topRows(rank_) += lines.block(0, 1 + rank_, rank_, sums_.cols());
+}
+
+// use() is the CPU's way of doing that.
+template <class Use>
+void Regression::over_seen(const Observations& seen, cuda::Squaring squaring, Use use) {
+  on_gpu_ ? add_on_gpu(squaring) : over_cells(seen_, seen, use);
 }
 
 // G follows w, so a sample tells of w only through theta - mu drift, where the drift is the slope
@@ -136,7 +156,7 @@ void Regression::allow_for_factors(Squares& squares) const {
 void Regression::measure(const Observations& seen, int one_in) {
   slope_ = -exposure_;
   clear(information_);
-  over_cells(seen_, seen, [&](Range tile, const auto& mean, auto weight) {
+  over_seen(seen, cuda::Squaring::kInformation, [&](Range tile, const auto& mean, auto weight) {
     const auto inverse = inverse_mean_.head(mean.size()) = mean.inverse();
     weight = counts_of(seen, tile) * inverse;
     seen_.add(tile, weight_.data(), slope_.data());
@@ -183,7 +203,7 @@ void Regression::start(const Eigen::VectorXd& guess, const Observations& seen,
 // One of EM, which never loses.
 void Regression::take_plain_step(const Observations& seen) {
   slope_.setZero(rank_);
-  over_cells(seen_, seen, [&](Range tile, const auto& mean, auto weight) {
+  over_seen(seen, cuda::Squaring::kNone, [&](Range tile, const auto& mean, auto weight) {
     weight = counts_of(seen, tile) / mean;
     seen_.add(tile, weight_.data(), slope_.data());
   });
@@ -214,7 +234,7 @@ void Regression::estimate(const Observations& seen) {
   double length = std::numeric_limits<double>::infinity();
   for (int steps = 0; steps < kMostSteps && length > settled; ++steps) {
     for (int plain = steps == 0 ? 3 : 1; plain > 0 && has_factors(); --plain) take_plain_step(seen);
-    const bool rough = steps == 0 && steady && seen.size() > 200 * rank_;
+    const bool rough = steps == 0 && steady && !on_gpu_ && seen.size() > 200 * rank_;
     measure(seen, rough ? 4 : 1);
     const Eigen::VectorXd from = w_;
     length = take_step(slope_);
@@ -245,7 +265,7 @@ void Regression::start_meat(const Observations& missing) {
 
 void Regression::find_variance(const Observations& seen, const Observations& missing) {
   start_meat(missing);
-  over_cells(seen_, seen, [&](Range tile, const auto& mean, auto weight) {
+  over_seen(seen, cuda::Squaring::kMeat, [&](Range tile, const auto& mean, auto weight) {
     weight = counts_of(seen, tile) / mean;
     for (int t = 0; t < weight.size(); ++t) weight[t] *= weight[t] - 2 * factors_[batch_[t]];
     add_squares(seen_, tile, meat_);
@@ -266,8 +286,12 @@ void Regression::run(const Eigen::VectorXd& guess, const Observations& seen,
                      const Observations& missing) {
   // The meat is a difference, which loses as many digits as the counts have.
   constexpr double kLargeSquare = 100;
-  seen_.gather(seen.sample,
-               counts_of(seen, {0, seen.size()}).square().sum() > kLargeSquare * seen.size());
+  const bool precise =
+      counts_of(seen, {0, seen.size()}).square().sum() > kLargeSquare * seen.size();
+  // With less work than this, a thread has ended before the GPU could answer.
+  constexpr double kLeastForGpu = 5e4;
+  on_gpu_ = design_.gpu && (rank_ + 10.0) * seen.size() > kLeastForGpu;
+  on_gpu_ ? design_.gpu->take(thread_, seen, precise) : seen_.gather(seen.sample, precise);
   start(guess, seen, missing);
   estimate(seen);
   find_variance(seen, missing);

@@ -5,11 +5,13 @@
 // a given w has a closed form, so Newton's steps are in w alone. A single batch has G = 1.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/eigen.h"
 #include "base/pool.h"
 #include "markers/by_feature.h"
+#include "markers/cuda/cell_sums.h"
 #include "markers/lines.h"
 
 namespace bnmf {
@@ -18,13 +20,14 @@ namespace bnmf {
 struct Design {
   Design(const Theta& lines, const int* batch_of, int batches);
 
-  // Brings the sums into line with theta.
+  // Brings the sums, and any GPU, into line with theta.
   void add_up(Pool& pool);
 
   const Theta& theta;
   const int* batch;
   // A column for each batch: the sum of theta, and that of theta theta'.
   Eigen::MatrixXd sums, squares;
+  std::unique_ptr<cuda::CellSums> gpu;  // if there is one to use
 };
 
 // The work space of one thread.
@@ -33,7 +36,7 @@ class Regression {
   // Tokens that the prior gives a feature in each component, and in each batch.
   static constexpr double kPrior = 0.1;
 
-  Regression(const Design& design, Watch& watch);
+  Regression(const Design& design, int thread, Watch& watch);
 
   // The `guess` is of w up to a factor, or all zeros. It only saves steps.
   void run(const Eigen::VectorXd& guess, const Observations& seen, const Observations& missing);
@@ -54,6 +57,9 @@ class Regression {
   void over_cells(const Lines& lines, const Observations& cells, Use use);
   void clear(Squares& squares) const;
   void add_squares(const Lines& lines, Range tile, Squares& squares);
+  void add_on_gpu(cuda::Squaring squaring);
+  template <class Use>
+  void over_seen(const Observations& seen, cuda::Squaring squaring, Use use);
   void allow_for_factors(Squares& squares) const;
   void measure(const Observations& seen, int one_in);
   void take_plain_step(const Observations& seen);
@@ -66,8 +72,10 @@ class Regression {
   void scale_by_total(double of_total);
 
   const Design& design_;
+  int thread_;
   Watch& watch_;
   int rank_;
+  bool on_gpu_ = false;  // for this feature
   Lines seen_, missing_;
   Squares information_, meat_;
   Eigen::MatrixXd factor_, variance_;

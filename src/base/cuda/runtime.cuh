@@ -1,4 +1,4 @@
-// Errors, memory and launches. All work goes to the default stream, in order.
+// Errors, memory and launches. Work goes to the default stream, in order.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -74,6 +74,24 @@ class Buffer {
   std::unique_ptr<T, Free> data_;
   std::size_t size_ = 0;
 };
+
+struct FreePinned {
+  void operator()(void* memory) const {
+    cudaStreamSynchronize(nullptr);  // a copy may still be reading it
+    cudaFreeHost(memory);
+  }
+};
+
+// An array on the host that the device can reach.
+template <class T>
+using Pinned = std::unique_ptr<T[], FreePinned>;
+
+template <class T>
+Pinned<T> pinned(std::size_t size) {
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, size * sizeof(T)));
+  return Pinned<T>(static_cast<T*>(memory));
+}
 
 // Enough blocks for `items`, at `per_block` each, for each of `members`.
 inline dim3 grid_for(std::size_t items, int per_block, int members = 1) {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <future>
-#include <memory>
 #include <numeric>
 
 #include "base/pool.h"
@@ -10,13 +9,6 @@ namespace bnmf::cuda {
 namespace {
 
 constexpr int kCursors = 1 << 24;
-
-struct FreePinned {
-  void operator()(Cell* cells) const {
-    cudaStreamSynchronize(nullptr);  // a copy may still be reading them
-    cudaFreeHost(cells);
-  }
-};
 
 // The transposition is a counting sort. Each block has a slab of samples and a cursor for every
 // feature. A sample holds a feature once, so its cells can be placed side by side.
@@ -101,13 +93,11 @@ void DeviceCounts::Lines::take(const Strips& host) {
 void DeviceCounts::upload(const Counts& counts, int threads, Watch& watch) {
   samples_.cells = Buffer<Cell>(counts.non_zeros);
   const int chunk = std::clamp(counts.non_zeros / 64, 1 << 16, 1 << 21);
-  void* memory = nullptr;
-  check(cudaMallocHost(&memory, 2 * sizeof(Cell) * chunk));
-  const std::unique_ptr<Cell, FreePinned> pinned(static_cast<Cell*>(memory));
+  const Pinned<Cell> halves = pinned<Cell>(line_offset(chunk, 2));
   Pool pool(useful_threads(0.5 * counts.non_zeros, threads), watch);
   for (int at = 0, half = 0; at < counts.non_zeros; half = 1 - half) {
     const int size = std::min(chunk, counts.non_zeros - at);
-    Cell* cells = pinned.get() + line_offset(chunk, half);
+    Cell* cells = halves.get() + line_offset(chunk, half);
     pool.on_each_thread([&, feature = counts.feature + at, value = counts.value + at](int thread) {
       const Range part = even_part(size, thread, pool.size());
       for (int t = part.begin; t < part.end; ++t)
