@@ -20,9 +20,8 @@
 #' within a batch. A component that has a batch to itself has few markers, since they cannot be told
 #' from that batch's factors.
 #'
-#' Time grows with the non-zeros times the square of the rank, which can be up to 1,023. A GPU finds
-#' the proportions, and the regressions run on the CPU's threads. Shards are read fifteen times or
-#' more.
+#' Time grows with the non-zeros times the square of the rank, which can be up to 1,023. A GPU helps
+#' most with many samples, and more `threads` help it too. Shards are read fifteen times or more.
 #'
 #' @param fit A `bnmf_fit` of rank two or more.
 #' @param x The counts that were fitted, in any form that [bnmf()] takes. It may have more features,

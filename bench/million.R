@@ -6,12 +6,14 @@ timed <- function(what, target, ...) {
   fit <- NULL
   time <- seconds(\() fit <<- suppressMessages(bnmf(x, ..., seed = 1, device = "cuda")))
   report(sprintf("%s: rank %d, %d sweeps", what, ncol(fit$w), nrow(fit$trace)), time, "s", target)
+  invisible(fit)
 }
 timed("nothing to choose", 0.7, 30, prior = bnmf_prior(0.1, 0.25), family = "poisson")
 timed("the rank given", NULL, 30)
 timed("negbin", 1.2, 30, family = "negbin")
 cells <- data.frame(donor = factor(rep_len(1:20, ncol(x))), treated = rep_len(1:20, ncol(x)) > 10)
-timed("negbin, 20 batches and no rank", 3, family = "negbin", batch = cells$donor)
+fit <- timed("negbin, 20 batches and no rank", 3, family = "negbin", batch = cells$donor)
+report("its markers", seconds(\() component_markers(fit, x), 1), "s")
 
 steps <- c(
   fit = seconds(\() fit <<- suppressMessages(bnmf(x, seed = 1))),

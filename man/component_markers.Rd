@@ -67,9 +67,8 @@ Samples have the fit's \code{weights}, if it has any. With batches, the evidence
 within a batch. A component that has a batch to itself has few markers, since they cannot be told
 from that batch's factors.
 
-Time grows with the non-zeros times the square of the rank, which can be up to 1,023. A GPU finds
-the proportions, and the regressions run on the CPU's threads. Shards are read fifteen times or
-more.
+Time grows with the non-zeros times the square of the rank, which can be up to 1,023. A GPU helps
+most with many samples, and more \code{threads} help it too. Shards are read fifteen times or more.
 }
 
 \examples{

@@ -207,7 +207,7 @@ void Regression::take_plain_step(const Observations& seen) {
     weight = counts_of(seen, tile) / mean;
     seen_.add(tile, weight_.data(), slope_.data());
   });
-  w_ = (kPrior + w_.array() * slope_.array()) / exposure_.array();
+  w_.array() *= (kPrior / w_.array() + slope_.array()) / exposure_.array();
   update_factors();
 }
 
@@ -289,7 +289,7 @@ void Regression::run(const Eigen::VectorXd& guess, const Observations& seen,
   const bool precise =
       counts_of(seen, {0, seen.size()}).square().sum() > kLargeSquare * seen.size();
   // With less work than this, a thread has ended before the GPU could answer.
-  constexpr double kLeastForGpu = 5e4;
+  constexpr double kLeastForGpu = 1e5;
   on_gpu_ = design_.gpu && (rank_ + 10.0) * seen.size() > kLeastForGpu;
   on_gpu_ ? design_.gpu->take(thread_, seen, precise) : seen_.gather(seen.sample, precise);
   start(guess, seen, missing);

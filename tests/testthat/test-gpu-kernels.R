@@ -160,7 +160,7 @@ test_backends("attribution starts and moves as on the CPU", backends = gpu, {
 test_backends("the markers' regressions are those of the CPU", backends = gpu, {
   cases <- data.frame(
     rank = c(2, 31, 32, 33, 5, 29, 3), batches = c(1, 1, 1, 3, 4, 40, 1),
-    samples = c(5000, 1500, 1500, 1500, 4000, 2000, 70000), mean = c(5, 5, 5, 5, 1000, 5, 1000)
+    samples = c(1e4, 3000, 3000, 3000, 8000, 3000, 7e4), mean = c(5, 5, 5, 5, 1000, 5, 1000)
   )
   for (case in split(cases, seq_len(nrow(cases)))) {
     withr::local_seed(case$rank)

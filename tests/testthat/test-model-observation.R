@@ -39,10 +39,15 @@ test_that("several choices are not taken for the first of them", {
 
 test_backends("the likelihood of large counts is close in single precision", {
   x <- planted(200, 100, size = 500)$x
-  fit <- bnmf(x, 3, family = "negbin", batch = rep(1:2, 50), seed = 1)
-  means <- fitted(fit)
-  exact <- sum(stats::dnbinom(x, means / fit$phi, mu = means, log = TRUE))
   data <- prepare_counts(x, "columns", 1)
-  expect_close(log_lik_by_sums(fit, data), exact, 1e-6)
-  expect_close(log_lik_by_sums(fit, data, rough = TRUE), exact, 1e-7 * sum(x))
+  for (family in c("poisson", "negbin")) {
+    fit <- bnmf(x, 3, family = family, batch = rep(1:2, 50), seed = 1)
+    means <- fitted(fit)
+    exact <- sum(switch(family,
+      poisson = stats::dpois(x, means, log = TRUE),
+      negbin = stats::dnbinom(x, means / fit$phi, mu = means, log = TRUE)
+    ))
+    expect_close(log_lik_by_sums(fit, data), exact, 1e-6)
+    expect_close(log_lik_by_sums(fit, data, rough = TRUE), exact, 1e-7 * sum(x))
+  }
 }, instruction_sets)
