@@ -39,3 +39,23 @@ with_treatment <- function(effect = 0.2, spread = 0, tokens = 100, cells = 40, s
   dimnames(w) <- list(rownames(x), c("up", "down", "still"))
   list(x = x, w = w, h = h, data = data)
 }
+
+# A function that tests, on a device, some features with enough non-zeros for a GPU's regressions.
+long_features <- function(rank, samples, batches = 1, mean = 5, features = 4) {
+  withr::local_seed(rank)
+  h <- dirichlet_columns(rank, samples, 0.5)
+  own <- diag(rank)[rep(seq_len(rank), 5), ] / 5
+  rownames(own) <- paste0("own", seq_len(nrow(own)))
+  fitted <- replace(own %*% h, TRUE, stats::rpois(nrow(own) * samples, 20 * own %*% h))
+  batch <- if (batches > 1) rep_len(seq_len(batches), samples)
+  fit <- quietly(pinned(fitted, known = own, batch = batch, seed = 1, device = "cpu"))
+  means <- mean * matrix(stats::rgamma(features * rank, 4, 4), features) %*% h
+  long <- replace(means, TRUE, stats::rnbinom(length(means), 9, mu = means))
+  rownames(long) <- letters[seq_len(features)]
+  long[1, 1:20] <- NA
+  data <- fitted_counts(fit, rbind(fitted, long), "columns", 1)
+  function(device, threads = 2) {
+    found <- test_markers(fit, data, rep(TRUE, rank), NULL, new_way(device, threads))
+    lapply(found, utils::tail, features)
+  }
+}

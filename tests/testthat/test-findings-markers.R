@@ -154,6 +154,21 @@ test_backends("nor does the device", {
   expect_close(by_feature(component_markers(fit, shards, device = device)), expected, 0.02)
 }, devices[-1])
 
+test_backends("also for long features, at any rank and with batches", {
+  cases <- list(
+    list(2, 1e4), list(32, 3000), list(33, 3000, batches = 3), list(29, 3000, batches = 40),
+    list(5, 8000, batches = 4, mean = 1000), list(3, 7e4, mean = 1000)
+  )
+  for (case in cases) {
+    tested <- do.call(long_features, case)
+    found <- tested(device)
+    expected <- tested("cpu")
+    expect_equal(found$w, expected$w, tolerance = 2e-3)
+    expect_equal(found$z, expected$z, tolerance = 5e-3)
+    expect_identical(tested(device, 1), found)
+  }
+}, devices[-1])
+
 test_that("cells that were not observed are not zeros", {
   x <- truth$x
   x[31:60, truth$h[1, ] < 0.5] <- NA

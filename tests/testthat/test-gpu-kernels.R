@@ -156,31 +156,9 @@ test_backends("attribution starts and moves as on the CPU", backends = gpu, {
   }
 })
 
-# Only a feature with thousands of non-zeros is regressed on the GPU.
-test_backends("the markers' regressions are those of the CPU", backends = gpu, {
-  cases <- data.frame(
-    rank = c(2, 31, 32, 33, 5, 29, 3), batches = c(1, 1, 1, 3, 4, 40, 1),
-    samples = c(1e4, 3000, 3000, 3000, 8000, 3000, 7e4), mean = c(5, 5, 5, 5, 1000, 5, 1000)
-  )
-  for (case in split(cases, seq_len(nrow(cases)))) {
-    withr::local_seed(case$rank)
-    h <- dirichlet_columns(case$rank, case$samples, 0.5)
-    own <- diag(case$rank)[rep(seq_len(case$rank), 5), ] / 5
-    rownames(own) <- paste0("own", seq_len(nrow(own)))
-    fitted <- replace(own %*% h, TRUE, stats::rpois(nrow(own) * case$samples, 20 * own %*% h))
-    batch <- if (case$batches > 1) rep_len(seq_len(case$batches), case$samples)
-    fit <- quietly(pinned(fitted, known = own, batch = batch, seed = 1, device = "cpu"))
-    means <- case$mean * matrix(stats::rgamma(4 * case$rank, 4, 4), 4) %*% h
-    new <- matrix(stats::rnbinom(length(means), 9, mu = means), 4, dimnames = list(letters[1:4]))
-    new[1, 1:20] <- NA
-    data <- fitted_counts(fit, rbind(fitted, new), "columns", 1)
-    tested <- function(device, threads = 2) {
-      found <- test_markers(fit, data, rep(TRUE, case$rank), NULL, new_way(device, threads))
-      lapply(found, utils::tail, 4)
-    }
-    found <- on_both(tested)
-    expect_equal(found$gpu$w, found$cpu$w, tolerance = 2e-3)
-    expect_equal(found$gpu$z, found$cpu$z, tolerance = 5e-3)
-    expect_identical(tested(device, 1), found$gpu)
+test_backends("the markers' sums are those of the CPU, in either precision", backends = gpu, {
+  for (mean in c(5, 1000)) {
+    found <- on_both(long_features(rank = 31, samples = 2700, mean = mean, features = 1))
+    expect_equal(found$gpu, found$cpu, tolerance = 5e-3)
   }
 })
