@@ -18,10 +18,11 @@ demo:
 	@tools/demo-install "$(LIBRARY)"
 	@$(RSCRIPT) -e 'library(bnmf); summary(bnmf(austen$$counts, seed = 1))'
 
-# FILTER=twins runs the matching files only, and JOBS=1 one file at a time.
+# FILTER='twins|rank' runs the matching files only, and JOBS=1 one file at a time.
+FILES := $(if $(FILTER),'$(FILTER)')
 test: build
 	tools/setup test
-	TESTTHAT_CPUS=$(JOBS) $(RSCRIPT) tools/test.R $(FILTER)
+	TESTTHAT_CPUS=$(JOBS) $(RSCRIPT) tools/test.R $(FILES)
 
 build:
 	tools/setup run
@@ -67,11 +68,11 @@ portability:
 
 arm64:
 	tools/setup arm64
-	JOBS=$(JOBS) tools/arm64 $(FILTER)
+	JOBS=$(JOBS) tools/arm64 $(FILES)
 
 # These two need micromamba.
 clang:
-	JOBS=$(JOBS) tools/clang $(FILTER)
+	JOBS=$(JOBS) tools/clang $(FILES)
 
 nvcc12:
 	tools/setup run
@@ -79,7 +80,7 @@ nvcc12:
 
 asan:
 	tools/setup test
-	tools/sanitize address $(FILTER)
+	tools/sanitize address $(FILES)
 
 # Damaged tables, shards and checkpoints, under AddressSanitizer. SEED=2 gives other ones.
 TRIALS := 2000
@@ -90,11 +91,11 @@ fuzz:
 
 tsan:
 	tools/setup test
-	tools/sanitize thread $(FILTER)
+	tools/sanitize thread $(FILES)
 
 cuda-sanitize:
 	tools/setup test
-	tools/sanitize cuda $(FILTER)
+	tools/sanitize cuda $(FILES)
 
 clean:
 	./cleanup
