@@ -30,7 +30,7 @@ struct CellPass {
 };
 
 // The last block of a square to end adds up all their parts, in their order.
-__device__ void join_parts(const CellPass& pass, const double (&sums)[kLinesPerThread]) {
+__device__ inline void join_parts(const CellPass& pass, const double (&sums)[kLinesPerThread]) {
   __shared__ bool is_last;
   const unsigned square = blockIdx.y * gridDim.z + blockIdx.z;
   const int first = WorkGroup<float>::subgroup() * kLinesPerThread;
