@@ -96,39 +96,34 @@ join_draws <- function(runs, size) {
     return(list(h = h, size = stored$size, chains = chains))
   }
   sizes <- matrix(0, size[2], count)
-  # A few draws at a time are sorted in the cache.
-  entries <- sum(vapply(runs, \(run) length(run$draws$x) / ncol(run$draws$size), 0))
-  few <- split(seq_len(count), (seq_len(count) * entries) %/% (2e4 * length(runs)))
-  pieces <- lapply(few, function(draws) {
-    parts <- lapply(runs, function(run) {
-      kept <- floor((draws - 1) * ncol(run$draws$size) / count) + 1
-      sizes[run$samples, draws] <<- run$draws$size[, kept]
-      listed_draws(run, kept, size[1])
-    })
-    slot <- function(name) unlist(lapply(parts, `[[`, name), use.names = FALSE)
-    at <- order(slot("j"), slot("i"), method = "radix")
-    slots <- list(
-      i = as.integer(slot("i") - 1)[at], p = c(0L, cumsum(tabulate(slot("j"), length(draws)))),
-      x = slot("x")[at]
-    )
-    as_simulated(slots, c(shape[1], length(draws)), list(NULL, NULL))
+  kept <- lapply(runs, \(run) floor((seq_len(count) - 1) * ncol(run$draws$size) / count) + 1)
+  for (n in seq_along(runs)) sizes[runs[[n]]$samples, ] <- runs[[n]]$draws$size[, kept[[n]]]
+  readers <- Map(draw_reader, runs, kept, size[1])
+  slot <- function(parts, name) unlist(lapply(parts, `[[`, name), use.names = FALSE)
+  # One draw at a time is sorted in the cache.
+  draws <- lapply(seq_len(count), function(draw) {
+    parts <- lapply(readers, \(read) read(draw))
+    places <- slot(parts, "i")
+    at <- order(places, method = "radix")
+    list(i = places[at], x = slot(parts, "x")[at], n = length(at))
   })
-  list(h = bind_blocks(pieces, shape, NULL), size = sizes, chains = chains)
+  slots <- list(i = slot(draws, "i"), p = cumsum(c(0L, slot(draws, "n"))), x = slot(draws, "x"))
+  list(h = as_simulated(slots, shape, list(NULL, NULL)), size = sizes, chains = chains)
 }
 
-# The places and values of the `kept` draws of a run, as shares of the catalogue's components alone.
-listed_draws <- function(run, kept, rank) {
-  lengths <- diff(run$draws$p)[kept]
-  at <- sequence(lengths, run$draws$p[kept] + 1)
-  draw <- rep.int(seq_along(kept), lengths)
-  sample <- run$draws$i[at] %/% length(run$components) + 1L
-  component <- run$offered[run$components][run$draws$i[at] %% length(run$components) + 1L]
-  listed <- !is.na(component)
-  share <- run$draws$x[at]
-  if (!all(listed)) {
-    cell <- cumsum(c(TRUE, diff(sample) != 0 | diff(draw) != 0))
-    share <- share / rowsum(share * listed, cell)[cell]
+# A function that gives one of a run's `kept` draws: its places `i` in the whole of `h`, from zero,
+# and its shares `x` of the catalogue's components alone.
+draw_reader <- function(run, kept, rank) {
+  rows <- run$offered[run$components]
+  places <- as.integer(outer(rows - 1, rank * (run$samples - 1), `+`))
+  function(draw) {
+    ends <- run$draws$p[kept[draw] + 0:1]
+    at <- seq.int(ends[1] + 1L, length.out = diff(ends))
+    own <- run$draws$i[at]
+    found <- list(i = places[own + 1L], x = run$draws$x[at])
+    if (!anyNA(found$i)) return(found)
+    listed <- !is.na(found$i)
+    sample <- cumsum(c(TRUE, diff(own %/% length(rows)) != 0))
+    list(i = found$i[listed], x = (found$x / rowsum(found$x * listed, sample)[sample])[listed])
   }
-  place <- component + rank * (run$samples[sample] - 1)
-  list(i = place[listed], j = draw[listed], x = share[listed])
 }

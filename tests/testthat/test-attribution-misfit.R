@@ -82,6 +82,25 @@ test_that("a group has the answer that it would have alone", {
   }
 })
 
+test_that("the draws of groups whose samples alternate are joined in order, and equally many", {
+  # Each sample has a share of its own in its group's first component.
+  run <- function(samples, offered, draws) {
+    first <- outer(samples / 10, seq_len(draws) / 100, `+`)
+    shares <- matrix(rbind(c(first), 0.5, 0.5 - c(first)), ncol = draws)
+    stored <- list(i = c(row(shares)) - 1L, p = 6L * 0:draws, x = c(shares), size = first)
+    list(samples = samples, offered = offered, components = 1:3, draws = stored)
+  }
+  # The second group has twice the draws, and a third component that the catalogue lacks.
+  joined <- join_draws(list(run(c(1, 3), 1:3, 2), run(c(2, 4), 2:3, 4)), c(3, 4))
+  first <- cbind(c(0.11, 0.21, 0.31, 0.41), c(0.12, 0.23, 0.32, 0.43))
+  expect_equal(joined$size, first)
+  expected <- vapply(first, \(share) c(share, 0.5, 0.5 - share), numeric(3))
+  even <- c(FALSE, TRUE)
+  expected[, even] <- proportions(rbind(0, expected[1:2, even]), 2)
+  expect_true(methods::validObject(joined$h))
+  expect_equal(as.matrix(joined$h), matrix(expected, 12))
+})
+
 test_that("candidates limit what each group is offered", {
   truth <- planted_cohort(samples = 12)
   group <- rep(c("p", "q"), 6)
