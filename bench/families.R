@@ -4,7 +4,6 @@ over_seeds <- function(score) rowMeans(rbind(sapply(1:3, score)))
 negbin <- function(...) {
   suppressMessages(suppressWarnings(bnmf(..., family = "negbin"), "bnmf_warning"))
 }
-labelled <- function(name) readRDS(file.path(shared, "data", paste0(name, ".rds")))
 
 if (wanted("recovery")) {
   found <- over_seeds(function(seed) {
@@ -38,8 +37,8 @@ if (wanted("coverage")) {
 }
 
 cases <- list(kang = c("condition", 20, "0.915 / 0.56"), lines = c("batch", 6, "0.99 / 0.83"))
-for (name in names(cases)) {
-  data <- labelled(name)
+for (name in if (wanted("batches") || wanted("harmony")) names(cases)) {
+  data <- dataset(name)
   batch <- data[[cases[[name]][1]]]
   rank <- as.integer(cases[[name]][2])
   show <- function(what, h_of, target = NULL) {

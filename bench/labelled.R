@@ -1,7 +1,7 @@
 # What the benchmarks of classifiers share.
 source("bench/common.R")
 
-news <- readRDS(file.path(shared, "data", "news.rds"))
+news <- dataset("news")
 held_out <- yardstick$test_samples(news$counts)
 train <- list(x = news$counts[, -held_out], y = news$label[-held_out])
 test <- list(x = news$counts[, held_out], y = news$label[held_out])

@@ -3,22 +3,22 @@ source("bench/common.R")
 
 shards <- write_shards(zipf(), tempfile())
 copies <- function(count) count_shards(rep(dirname(shards$blocks$path[1]), count))
-fit <- function(x, sweeps, ..., threads = 1, cluster = NULL, device = "cpu") {
+fit <- function(x, sweeps, ..., threads = 1, cluster = NULL, device = "cpu", start = NULL) {
   pinned(
-    x, 32, seed = 1, device = device, threads = threads, cluster = cluster,
+    x, 32, start = start, seed = 1, device = device, threads = threads, cluster = cluster,
     control = exactly(sweeps, ...)
   )
 }
 
 if ("gpu" %in% commandArgs(TRUE)) {
+  # The default start's sweeps, of a few samples, would be counted with the rest.
+  pace <- function(x, ...) {
+    reported_sweep_seconds(\() fit(x, 1e6, ..., device = "cuda", start = "random"), 3, after = 5)
+  }
   huge <- copies(44)
-  time <- reported_sweep_seconds(function() fit(huge, 1e6, device = "cuda"), 3, after = 2)
   label <- sprintf("%.3g non-zeros: a sweep", sum(1 * huge$blocks$non_zeros))
-  report(label, time, "s", "at most 0.25")
-  time <- reported_sweep_seconds(
-    function() fit(shards, 1e6, block_memory = 0, device = "cuda"), after = 2
-  )
-  report("zipf, streamed to the GPU: a sweep", time, "s")
+  report(label, pace(huge), "s", "at most 0.25")
+  report("zipf, streamed to the GPU: a sweep", pace(shards, block_memory = 0), "s")
   quit()
 }
 
@@ -42,12 +42,15 @@ for (threads in 1:2) {
 }
 
 cluster <- parallel::makeCluster(2)
-whole <- fit(x, 20, threads = 2)
-for (way in list(list("shards", NULL), list("two workers", cluster))) {
-  other <- fit(shards, 20, cluster = way[[2]])
+whole <- fit(x, 20)
+others <- list(
+  shards = fit(shards, 20), `two workers` = fit(shards, 20, cluster = cluster),
+  `two threads` = fit(x, 20, threads = 2)
+)
+for (way in names(others)) {
+  other <- others[[way]]
   distance <- max(colSums(abs(other$w - whole$w)), colSums(abs(other$h - whole$h)))
-  report(
-    paste("20 sweeps, largest L1 distance from in memory:", way[[1]]), distance, "", "at most 1e-3"
-  )
+  label <- paste("largest L1 distance from one thread in memory:", way)
+  report(label, distance, "", "at most 1e-3")
 }
 parallel::stopCluster(cluster)

@@ -64,7 +64,7 @@ calls <- vapply(if (wanted("noise")) 1:20, function(seed) {
 if (wanted("noise")) report("the same in four batches: median calls", stats::median(calls))
 if (wanted("noise")) report("the same in four batches: most calls", max(calls))
 
-kang <- readRDS(file.path(shared, "data", "kang.rds"))
+kang <- dataset("kang")
 models <- list(
   poisson = list(family = "poisson"), negbin = list(family = "negbin"),
   "negbin with batch" = list(family = "negbin", batch = kang$condition)
